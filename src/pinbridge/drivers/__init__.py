@@ -1,0 +1,1 @@
+"""A protocol on a link: handshake, calls and events."""

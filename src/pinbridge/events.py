@@ -1,0 +1,68 @@
+"""What a board tells its host without being asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pinbridge.model import Description
+
+
+@dataclass(frozen=True, slots=True)
+class Printed:
+    """A line of text that is no part of the protocol."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something for the log and the timeline, such as `reset`, `offline` or `volume`."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    pin: int
+    level: bool
+    board_ms: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    pin: int
+    kind: str  # threshold_high or threshold_low
+    value: float
+    board_ms: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """Raw readings that the board pushed, oldest first, the newest taken just now.
+
+    `first_index` counts periods since the stream began, on boards that time their own samples.
+    It never wraps, so a jump in it is a loss.
+    """
+
+    pin: int
+    values: Sequence[float]
+    period_s: float
+    first_index: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MadeSafe:
+    """The board put an output to its safe value by itself."""
+
+    pin: int
+    reason: str  # watchdog or max_on_s
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """The board's pins or tools are now these."""
+
+    description: Description
+
+
+Event = Printed | Notice | Edge | Crossing | Samples | MadeSafe | Described

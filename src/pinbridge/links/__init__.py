@@ -1,0 +1,1 @@
+"""Byte pipes to boards. Nothing above a link can tell which kind it has."""

@@ -1,0 +1,131 @@
+"""Frozen values that describe a board, whatever protocol it speaks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+Json = dict[str, Any]
+
+FULL_DUTY = 255
+MAX_PINS = 1024
+MAX_TOOLS = 512
+
+
+class Effect(StrEnum):
+    READ = "read"
+    WRITE = "write"
+
+
+class Mode(StrEnum):
+    INPUT = "input"
+    PULLUP = "input_pullup"
+    OUTPUT = "output"
+    ANALOG = "analog"
+    PWM = "pwm"
+    SERVO = "servo"
+    I2C = "i2c"
+
+
+OUTPUT_MODES = frozenset({Mode.OUTPUT, Mode.PWM, Mode.SERVO})
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """What may be done to a pin. Levels are duty (high counts as 255), or degrees for a servo."""
+
+    allow: bool = True
+    approval: bool = False
+    min: float | None = None
+    max: float | None = None
+    safe: int | None = None
+    max_on_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """How the firmware samples a pin by itself."""
+
+    interval_ms: float
+    buffer_size: int | None = None
+    events: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    number: int
+    modes: frozenset[Mode]
+    name: str = ""
+    labels: tuple[str, ...] = ()  # as printed on the board, best first: A0, D13, GPIO4
+    description: str = ""
+    adc_bits: int | None = None
+    unit: str = ""
+    scale: float = 1.0
+    offset: float = 0.0
+    sampling: Sampling | None = None
+    limits: Limits = Limits()  # the firmware's own
+
+    @property
+    def title(self) -> str:
+        """The name under which people and history know the pin."""
+        return self.name or (self.labels[0] if self.labels else str(self.number))
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """One argument of a tool. Flat on purpose: several clients reject anything richer."""
+
+    name: str
+    type: str  # boolean, integer, number, string, array or object
+    description: str = ""
+    required: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    choices: tuple[Any, ...] = ()
+    items: "Parameter | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str  # as the firmware spells it
+    description: str
+    parameters: tuple[Parameter, ...] = ()
+    effect: Effect = Effect.WRITE  # a tool of unknown effect counts as a write
+    undeclared: bool = False  # arguments beyond `parameters` pass through
+    standard: bool = False  # from the vocabulary, so its effect on pins is known
+    queries_when_empty: bool = False  # a call with no arguments is a read
+    approval: bool = False
+    poll_ms: int | None = None
+    portable_name: str = ""  # a driver's suggestion, where `name` would not survive in ASCII
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """All that a board says about itself."""
+
+    protocol: str
+    identity: str  # tells this firmware from another; the same after a reset
+    info: Mapping[str, Any] = field(default_factory=dict)
+    pins: tuple[Pin, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    watchdog: bool = False  # the board makes outputs safe by itself when the host is gone
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """How a written output ends, for a board that can see to that by itself."""
+
+    hold: bool
+    safe: int | None = None  # in the units of the write; None leaves the output as it is
+    max_on_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A call that has passed the gate. For a standard tool, `arguments["pin"]` is the number."""
+
+    tool: Tool
+    arguments: Json
+    pin: Pin | None = None
+    guard: Guard | None = None  # set on every write
+    timeout_s: float = 10.0

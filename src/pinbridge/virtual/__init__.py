@@ -1,0 +1,1 @@
+"""Simulated boards that speak real bytes, on a simulated bench."""

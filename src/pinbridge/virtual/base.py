@@ -1,0 +1,23 @@
+"""What a simulated board looks like from its wire."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+
+class VirtualBoard(ABC):
+    """Firmware on simulated pins. It boots when made, and never waits."""
+
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self.send = send
+
+    @abstractmethod
+    def receive(self, data: bytes) -> None:
+        """Take bytes from the host, and answer through `send`."""
+
+    @abstractmethod
+    def tick(self) -> float:
+        """Do the work that is due, and return the seconds until more is. Runs after `receive`."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Press the reset button."""

@@ -1,0 +1,118 @@
+"""The tools that mean the same on every board, so that an agent learns them once."""
+
+from pinbridge.model import FULL_DUTY, Effect, Mode, Parameter, Tool
+
+MAX_ANGLE = 180
+MAX_AVERAGED_SAMPLES = 100
+MAX_I2C_BYTES = 255
+
+PIN = Parameter("pin", "string", "Number, label (A0, D13) or name", required=True)
+
+
+def _standard(name: str, effect: Effect, description: str, *parameters: Parameter) -> Tool:
+    return Tool(name, description, parameters, effect, standard=True)
+
+
+GET_INFO = _standard("get_info", Effect.READ, "The firmware's name, version and platform.")
+GPIO_WRITE = _standard(
+    "gpio_write",
+    Effect.WRITE,
+    "Drive a pin high (true) or low (false).",
+    PIN,
+    Parameter("value", "boolean", required=True),
+)
+GPIO_READ = _standard("gpio_read", Effect.READ, "Read a pin's level now.", PIN)
+PWM_WRITE = _standard(
+    "pwm_write",
+    Effect.WRITE,
+    "Set a pin's PWM duty: 0 is off, 255 is full power.",
+    PIN,
+    Parameter("duty", "integer", required=True, minimum=0, maximum=FULL_DUTY),
+)
+ADC_READ = _standard(
+    "adc_read",
+    Effect.READ,
+    "Read an analog input now; `value` is in raw ADC counts.",
+    PIN,
+    Parameter("samples", "integer", "Readings to average", minimum=1, maximum=MAX_AVERAGED_SAMPLES),
+)
+SET_PIN_MODE = _standard(
+    "set_pin_mode",
+    Effect.WRITE,
+    "Change what a pin is for. Needed only for a pull-up, or to turn an input into an output "
+    "or back.",
+    PIN,
+    Parameter(
+        "mode", "string", required=True, choices=tuple(m.value for m in Mode if m is not Mode.I2C)
+    ),
+)
+SERVO_WRITE = _standard(
+    "servo_write",
+    Effect.WRITE,
+    "Move a servo to an angle in degrees.",
+    PIN,
+    Parameter("angle", "integer", required=True, minimum=0, maximum=MAX_ANGLE),
+)
+I2C_SCAN = _standard(
+    "i2c_scan", Effect.READ, "List the I2C addresses that answer, with the likely parts."
+)
+I2C_TRANSFER = _standard(
+    "i2c_transfer",
+    Effect.WRITE,
+    "Write bytes to an I2C part, then read bytes from it; either may be left out.",
+    Parameter("address", "integer", "7-bit address", required=True, minimum=0x08, maximum=0x77),
+    Parameter(
+        "write",
+        "array",
+        "Bytes to send, such as a register number",
+        items=Parameter("byte", "integer", minimum=0, maximum=255),
+    ),
+    Parameter("read", "integer", "How many bytes to read", minimum=0, maximum=MAX_I2C_BYTES),
+)
+GET_PIN_SUMMARY = _standard(
+    "get_pin_summary", Effect.READ, "The board's own running statistics for a sampled pin.", PIN
+)
+GET_PIN_BUFFER = _standard(
+    "get_pin_buffer",
+    Effect.READ,
+    "The samples that the board holds for a buffered pin, oldest first.",
+    PIN,
+    Parameter("limit", "integer", "Most samples to return", minimum=1, maximum=32767),
+)
+GET_PIN_EVENTS = _standard(
+    "get_pin_events", Effect.READ, "The threshold crossings and edges that the board holds.", PIN
+)
+
+STANDARD_TOOLS = {
+    tool.name: tool
+    for tool in (
+        GET_INFO,
+        GPIO_WRITE,
+        GPIO_READ,
+        PWM_WRITE,
+        ADC_READ,
+        SET_PIN_MODE,
+        SERVO_WRITE,
+        I2C_SCAN,
+        I2C_TRANSFER,
+        GET_PIN_SUMMARY,
+        GET_PIN_BUFFER,
+        GET_PIN_EVENTS,
+    )
+}
+
+# The tool that drives a pin in each mode, and its argument that holds the level.
+WRITERS = {
+    Mode.OUTPUT: (GPIO_WRITE, "value"),
+    Mode.PWM: (PWM_WRITE, "duty"),
+    Mode.SERVO: (SERVO_WRITE, "angle"),
+}
+
+# A pin needs one of these modes for the tool to apply to it.
+MODES_NEEDED = {
+    GPIO_WRITE.name: frozenset({Mode.OUTPUT}),
+    GPIO_READ.name: frozenset({Mode.INPUT, Mode.PULLUP, Mode.OUTPUT}),
+    PWM_WRITE.name: frozenset({Mode.PWM}),
+    ADC_READ.name: frozenset({Mode.ANALOG}),
+    SERVO_WRITE.name: frozenset({Mode.SERVO}),
+}

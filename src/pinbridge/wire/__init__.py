@@ -1,0 +1,1 @@
+"""Codecs: bytes in, typed messages out. No I/O and no clock."""
