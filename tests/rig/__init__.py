@@ -1,0 +1,1 @@
+"""Real firmware, compilers and outside clients for tests and benchmarks. Linux only."""

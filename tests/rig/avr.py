@@ -1,0 +1,188 @@
+"""An Arduino Uno or Mega that runs real firmware in real time behind a serial port."""
+
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.rig import provision
+from tests.rig.boards import BOARDS, CLOCK_HZ, DIRECTION_REGISTERS, TIMERS
+from tests.rig.cache import RigError
+
+TRACE_CAPACITY = 65_536
+
+
+class Edge(NamedTuple):
+    time: float
+    level: int
+
+
+class Status(NamedTuple):
+    time: float
+    lost_s: float  # real time written off because the machine stalled
+    resets: int
+    peak_stack: int  # bytes, since the emulator started
+    crashed: bool
+
+
+class EmulatedBoard:
+    """Open `port` as a serial device, and probe the board from the other side.
+
+    Pins are Arduino numbers or labels such as "A0". Times are emulated seconds since the start.
+    `boot_s` is how long the chip stays deaf after each reset. With `check_baud`, a host at the
+    wrong speed gets garbled bytes in both directions; without it any speed works.
+    """
+
+    def __init__(
+        self, firmware, board="uno", *, port=None, reset_on_open=False, boot_s=0, check_baud=False
+    ):
+        self._board = BOARDS[board]
+        self._arguments = [
+            self._board.mcu,
+            str(firmware),
+            *(str(int(option)) for option in (boot_s * CLOCK_HZ, reset_on_open, check_baud)),
+        ]
+        self._lock = threading.Lock()
+        self._powered = True
+        self.port = port and str(port)
+
+    @classmethod
+    def firmata(cls, version="2.5", **options):
+        """StandardFirmata at 57600 baud: "2.3" on a Mega, "2.4" or "2.5" on an Uno."""
+        return cls(provision.firmata_hex(version), provision.FIRMATA[version][0], **options)
+
+    def __enter__(self):
+        self._process = subprocess.Popen(
+            [provision.avr_emulator(), *self._arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+        self._answers = open(self._process.stdout.fileno(), closefd=False)
+        self._folder = tempfile.TemporaryDirectory(prefix="board-")
+        self.replug(self.port or Path(self._folder.name, "tty"))
+        return self
+
+    def __exit__(self, *_):
+        Path(self.port).unlink(missing_ok=True)
+        self._folder.cleanup()
+        with self._process:
+            self._process.kill()
+
+    def reset(self):
+        """Press the reset button. Returns the time."""
+        return self._do("reset")
+
+    def unplug(self, *, keep_power=False):
+        """Pull the cable. The chip stops too, unless it has a supply of its own."""
+        Path(self.port).unlink()
+        self._ask("unplug")
+        if not keep_power:
+            self._ask("off")
+            self._powered = False
+
+    def replug(self, port=None):
+        """Plug the cable in, under a new name if one is given."""
+        self.port = str(port or self.port)
+        if not self._powered:
+            self.reset()
+            self._powered = True
+        Path(self.port).symlink_to(self._ask("plug")[0])
+
+    def set_adc(self, channel, millivolts):
+        """Hold an analog input (0 or "A0") at a voltage; 5000 is full scale. Returns the time."""
+        return self._do("voltage", self._channel(channel), round(millivolts))
+
+    def drive(self, pin, level):
+        """Hold an input high or low, or let go of it with None. Returns the time."""
+        return self._do("drive", self._line(pin), 2 if level is None else int(level))
+
+    def level(self, pin):
+        return self.edge_count(pin) % 2
+
+    def edge_count(self, pin):
+        return self._trace("edges", self._line(pin), 0)[0]
+
+    def edges(self, pin, since=0, latest=TRACE_CAPACITY):
+        """The pin's latest changes of level, whoever caused them, oldest first."""
+        count, times = self._trace("edges", self._line(pin), latest)
+        numbered = enumerate(times, start=count - len(times) + 1)
+        return [Edge(time, number % 2) for number, time in numbered if time >= since]
+
+    def pulse_width(self, pin):
+        """Seconds that the last complete high pulse took, or None."""
+        edges = self.edges(pin, latest=3)
+        if edges and edges[-1].level:
+            edges.pop()
+        return edges[-1].time - edges[-2].time if len(edges) >= 2 else None
+
+    def mode(self, pin):
+        """One of "output", "pullup" and "input"."""
+        port, bit = self._board.pins[self._number(pin)]
+        direction, latch = (
+            byte >> int(bit) & 1 for byte in self.peek(DIRECTION_REGISTERS[port], 2)
+        )
+        return "output" if direction else "pullup" if latch else "input"
+
+    def duty(self, pin):
+        """0 to 255, as `analogWrite` takes it.
+
+        Read from the timer's registers, because simavr makes no edges in phase-correct mode.
+        """
+        if output := self._board.pwm.get(self._number(pin)):
+            control, compare, width = TIMERS[int(output[0])]
+            unit = "ABC".index(output[1])
+            if self.peek(control)[0] & 0x80 >> 2 * unit:
+                return int.from_bytes(self.peek(compare + unit * width, width), "little")
+        return 255 * self.level(pin)
+
+    def conversions(self, channel, since=0):
+        """When the ADC's latest conversions of this channel began, oldest first."""
+        _, times = self._trace("conversions", self._channel(channel), TRACE_CAPACITY)
+        return [time for time in times if time >= since]
+
+    def i2c_registers(self):
+        """The 256 registers of the part at 0x48. At first each holds its own number."""
+        return bytes(self._numbers("i2c_get")[:-1])
+
+    def set_i2c_register(self, register, value):
+        self._ask("i2c_set", register, value)
+
+    def peek(self, address, count=1):
+        return bytes(self._numbers("peek", address, count)[:-1])
+
+    def status(self):
+        lost, resets, peak_stack, crashed, cycle = self._numbers("status")
+        return Status(cycle / CLOCK_HZ, lost / CLOCK_HZ, resets, peak_stack, bool(crashed))
+
+    def now(self):
+        return self.status().time
+
+    def _number(self, pin):
+        return self._board.first_analog + self._channel(pin) if isinstance(pin, str) else pin
+
+    def _channel(self, channel):
+        return int(str(channel).removeprefix("A"))
+
+    def _line(self, pin):
+        port, bit = self._board.pins[self._number(pin)]
+        return 8 * (ord(port) - ord("A")) + int(bit)
+
+    def _trace(self, *command):
+        count, *cycles, _ = self._numbers(*command)
+        return count, [cycle / CLOCK_HZ for cycle in cycles]
+
+    def _do(self, *command):
+        return self._numbers(*command)[-1] / CLOCK_HZ
+
+    def _numbers(self, *command):
+        return [int(word) for word in self._ask(*command)]
+
+    def _ask(self, *command):
+        with self._lock:
+            self._process.stdin.write(f"{' '.join(map(str, command))}\n".encode())
+            answer = self._answers.readline()
+        if not answer:
+            raise RigError(f"The emulator stopped at {command}; its reason is on stderr.")
+        return answer.split()

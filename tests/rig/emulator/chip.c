@@ -1,0 +1,118 @@
+#include "chip.h"
+
+#include <avr_extint.h>
+#include <err.h>
+#include <sim_elf.h>
+#include <sim_hex.h>
+#include <string.h>
+
+#include "bench.h"
+#include "serial.h"
+
+enum { SUPPLY_MV = 5000, INSTRUCTION_BATCH_CYCLES = 1000, WATCHDOG_CONTROL = 0x60 };
+
+static avr_t *avr;
+static uint64_t boot_time, starts_at;
+static unsigned resets, peak_stack;
+static bool just_reset;
+
+static void load(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    if (suffix && strcmp(suffix, ".hex") == 0) {
+        ihex_chunk_t *chunks;
+        int count = read_ihex_chunks(path, &chunks);
+        if (count <= 0) errx(1, "%s is not an Intel hex file", path);
+        for (int i = 0; i < count; i++)
+            avr_loadcode(avr, chunks[i].data, chunks[i].size, chunks[i].baseaddr);
+    } else {
+        static elf_firmware_t elf;
+        if (elf_read_firmware(path, &elf) || !elf.flashsize) errx(1, "%s is not an AVR ELF file", path);
+        avr_load_firmware(avr, &elf);
+    }
+    avr->codeend = avr->flashend;
+}
+
+// Half a stack pointer means nothing. A push or call writes the high half last, and a function's
+// prologue, which uses OUT, writes the low half last.
+static void on_stack_pointer(avr_t *, avr_io_addr_t half, uint8_t value, void *) {
+    avr->data[half] = value;
+    bool by_out = (avr->flash[avr->pc + 1] & 0xFE) == 0xBE;
+    if (half != (by_out ? R_SPL : R_SPH)) return;
+    int depth = avr->ramend - (avr->data[R_SPH] << 8 | avr->data[R_SPL]);
+    if (depth > (int)peak_stack) peak_stack = depth;
+}
+
+// Also hears the watchdog's resets.
+static void on_reset(avr_io_t *) { just_reset = true; }
+
+static void finish_reset(void) {
+    just_reset = false;
+    resets++;
+    starts_at = avr->cycle + boot_time;
+    // A watchdog survives the reset it causes, until the bootloader stops it.
+    avr->data[WATCHDOG_CONTROL] = 0;
+    avr_cycle_timer_reset(avr);
+    avr->run_cycle_limit = INSTRUCTION_BATCH_CYCLES;
+    // Otherwise simavr polls each low INT pin on every cycle and falls behind real time.
+    for (int line = 0; line < EXTINT_COUNT; line++) avr_extint_set_strict_lvl_trig(avr, line, 0);
+    serial_after_reset();
+    bench_after_reset();
+}
+
+static void leave_pacing_to_us(avr_t *, avr_cycle_count_t) {}
+
+avr_t *chip_create(const char *mcu, const char *firmware, uint64_t boot_cycles) {
+    avr = avr_make_mcu_by_name(mcu);
+    if (!avr || avr_init(avr)) errx(1, "simavr has no %s", mcu);
+    load(firmware);
+    avr->frequency = CLOCK_HZ;
+    avr->vcc = avr->avcc = avr->aref = SUPPLY_MV;
+    avr->sleep = leave_pacing_to_us;
+    boot_time = boot_cycles;
+
+    static avr_io_t listener = {.kind = "rig", .reset = on_reset};
+    avr_register_io(avr, &listener);
+    avr_register_io_write(avr, R_SPL, on_stack_pointer, NULL);
+    avr_register_io_write(avr, R_SPH, on_stack_pointer, NULL);
+    return avr;
+}
+
+avr_io_t *chip_peripheral(uint32_t irq_ioctl) {
+    avr_io_t *io = avr->io_port;
+    while (io && io->irq_ioctl_get != irq_ioctl) io = io->next;
+    return io;
+}
+
+void chip_reset(void) {
+    avr_reset(avr);
+    finish_reset();
+}
+
+void chip_power_off(void) {
+    chip_reset();
+    resets--;
+    starts_at = UINT64_MAX;
+}
+
+// A timer makes simavr end a batch of instructions, or a sleep, on time.
+static avr_cycle_count_t wake(avr_t *, avr_cycle_count_t, void *) { return 0; }
+
+void chip_run_until(uint64_t cycle) {
+    while (avr->cycle < cycle) {
+        uint64_t next_byte = serial_feed_uart();
+        uint64_t stop = next_byte < cycle ? next_byte : cycle;
+        if (avr->cycle < starts_at || chip_crashed()) {
+            avr->cycle = stop;
+            continue;
+        }
+        avr_cycle_timer_register(avr, stop - avr->cycle, wake, NULL);
+        while (avr->cycle < stop && !just_reset && !chip_crashed()) avr->run(avr);
+        if (just_reset) finish_reset();
+    }
+}
+
+bool chip_crashed(void) { return avr->state == cpu_Crashed || avr->state == cpu_Done; }
+
+unsigned chip_resets(void) { return resets - 1; }  // the first is power-on
+
+unsigned chip_peak_stack(void) { return peak_stack; }

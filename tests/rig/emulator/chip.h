@@ -1,0 +1,18 @@
+// The microcontroller: its firmware, power, resets and stack.
+#pragma once
+#include <sim_avr.h>
+#include <stdbool.h>
+
+enum { CLOCK_HZ = 16000000 };
+
+// After each reset the chip is deaf for `boot_cycles`, as it is while a bootloader waits.
+avr_t *chip_create(const char *mcu, const char *firmware, uint64_t boot_cycles);
+// Finds a peripheral by the ioctl that names its IRQs; NULL if this chip has none.
+avr_io_t *chip_peripheral(uint32_t irq_ioctl);
+void chip_reset(void);
+// Lasts until the next reset.
+void chip_power_off(void);
+void chip_run_until(uint64_t cycle);
+bool chip_crashed(void);
+unsigned chip_resets(void);
+unsigned chip_peak_stack(void);

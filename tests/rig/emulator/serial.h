@@ -1,0 +1,12 @@
+// Joins UART 0 to the host's port through two wires.
+#pragma once
+#include <sim_avr.h>
+#include <stdbool.h>
+
+// Without `check_baud` the host always runs at the UART's speed.
+void serial_attach(avr_t *avr, bool check_baud);
+void serial_after_reset(void);
+bool serial_can_take_more(void);
+void serial_exchange_with_host(void);
+// Gives the UART the bytes that have arrived, and returns the cycle at which the next one will.
+uint64_t serial_feed_uart(void);
