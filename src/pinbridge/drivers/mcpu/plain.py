@@ -1,0 +1,77 @@
+"""Requests as plain JSON-RPC lines, which every MCP-U firmware takes."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from pinbridge.drivers.mcpu.channel import PATIENCE_S, SPLITTING, Channel, result_of
+from pinbridge.drivers.mcpu.exchange import Answer, Exchange, Miss
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.model import Guard, Json, Pin
+from pinbridge.wire.mcpu import MAX_ID, encode_request
+from pinbridge.wire.mcpu_values import Key
+
+PROBE_ID = 1
+KNOCK_INTERVAL_S = 0.4
+MAX_KNOCKS_REMEMBERED = 32
+SPLITS_AS_PROOF = 3
+FIRST_PAUSE_S = 0.125
+MAX_PAUSE_S = 1.0
+USUAL_LIST_BITS = 40_000  # a tool list of 4 KB on a UART
+
+
+class PlainChannel(Channel):
+    def __init__(self, exchange: Exchange, turns: Iterator[int]) -> None:
+        super().__init__(exchange)
+        self._turns = turns
+        self._splits = 0
+
+    async def read(self, method: str, pin: Pin) -> Json:
+        return await self.invoke(method, {"pin": pin.number}, writes=False)
+
+    async def write(
+        self, method: str, pin: Pin, field: str, level: int, guard: Guard | None
+    ) -> Json:
+        return await self.invoke(method, {"pin": pin.number, field: level}, writes=True)
+
+    async def knock(self) -> Answer:
+        """Ask a board that may still be booting for `get_info`, and take the first answer."""
+        asked: deque[Key] = deque(maxlen=MAX_KNOCKS_REMEMBERED)
+        while True:
+            key, line = self._method("get_info", {})
+            asked.append(key)
+            outcome = await self.exchange.once(line, asked, KNOCK_INTERVAL_S)
+            if not isinstance(outcome, Miss):
+                return outcome
+            self._count_splits(outcome)
+
+    async def list_tools(self, baud: int | None) -> Json:
+        patience_s = PATIENCE_S + (USUAL_LIST_BITS / baud if baud else 0)
+        answer = await self._insist(
+            lambda: self._method("list_tools", {}), patience_s, self._count_splits
+        )
+        return result_of("list_tools", answer)
+
+    async def ask(self, method: str, params: Json) -> Answer:
+        """Ask until answered. Only for methods that are harmless to repeat."""
+        return await self._insist(lambda: self._method(method, params))
+
+    async def ask_gently(self, method: str, params: Json) -> Answer:
+        """The same, for a Pinbridge library, which can take a long line in pieces."""
+        return await self._insist(lambda: self._method(method, params), on_miss=self._slow_down)
+
+    def _method(self, method: str, params: Json, hold: bool = False) -> tuple[Key, bytes]:
+        request_id = PROBE_ID + 1 + next(self._turns) % (MAX_ID - PROBE_ID)
+        return request_id, encode_request(request_id, method, params)
+
+    def _count_splits(self, miss: Miss) -> None:
+        # Stray bytes from detection earn a few errors too, but not request after request.
+        self._splits = self._splits + 1 if miss is Miss.SPLIT else 0
+        if self._splits == SPLITS_AS_PROOF:
+            raise PinbridgeError(
+                Code.BOARD_ERROR, f"The board answers each request with parse errors. {SPLITTING}"
+            )
+
+    def _slow_down(self, miss: Miss) -> None:
+        # A line that overflows the receive buffer loses its end, so nothing comes back.
+        if miss is Miss.SILENT:
+            self.exchange.pause_s = min(2 * (self.exchange.pause_s or FIRST_PAUSE_S), MAX_PAUSE_S)
