@@ -1,0 +1,60 @@
+"""The host's two clocks: a steady one to reason with, and the wall clock to label with."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+
+STEP_S = 0.1  # the wall clock moved by itself if it is this far from where it should be
+LANES = 4
+
+# Each of these goes on counting while the computer sleeps, as a board does.
+steady_time: Callable[[], float]
+if sys.platform == "linux":
+    steady_time = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
+elif sys.platform == "win32":
+    steady_time = time.perf_counter
+else:
+    steady_time = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+
+
+class Clock:
+    """Turns steady times into timestamps.
+
+    When the wall clock is set back, timestamps come round again, and a new sample could be taken
+    for a stored one. So timestamps keep to a lane, their remainder by `LANES` microseconds, and
+    change lane with each step back.
+    """
+
+    def __init__(
+        self,
+        on_step: Callable[[float], None] = lambda seconds: None,
+        steady: Callable[[], float] = steady_time,
+        wall: Callable[[], float] = time.time,
+    ) -> None:
+        self.now = steady
+        self._wall = wall
+        self._on_step = on_step
+        self._offset_s = wall() - steady()
+        self._lane = 0
+
+    def offset_s(self) -> float:
+        """Wall time minus steady time."""
+        before = self.now()
+        step_s = self._wall() - before - self._offset_s
+        if abs(step_s) > STEP_S + self.now() - before:
+            self._offset_s += step_s
+            self._lane = (self._lane + (step_s < 0)) % LANES
+            self._on_step(step_s)
+        return self._offset_s
+
+    def stamps_us(self, steady_times: Iterable[float], grain_us: int = LANES) -> list[int]:
+        """Timestamps, rounded down to `grain_us`, which is a multiple of `LANES`."""
+        offset_s = self.offset_s()
+        lane, grains_per_s = self._lane, 1e6 / grain_us
+        return [int((time + offset_s) * grains_per_s) * grain_us + lane for time in steady_times]
+
+    def avoid(self, stored_us: int) -> None:
+        """Change lane if an earlier process used this one for a time that is still to come."""
+        if stored_us > (self._wall() + 1) * 1e6 and stored_us % LANES == self._lane:
+            self._lane = (self._lane + 1) % LANES

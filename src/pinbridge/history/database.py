@@ -1,0 +1,116 @@
+"""Opening the file: ours is created or used, and anybody else's is left as it is."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pinbridge.errors import Code, PinbridgeError
+
+APPLICATION_ID = 0x50696E42  # "PinB"
+SCHEMA_VERSION = 1
+LOCK_WAIT_S = 5.0
+MAX_ROWS_PER_INSERT = 512
+MAX_IDLE_LOG_BYTES = 16 * 2**20
+
+_ELSEWHERE = "Move it away, or name another file in MCPU_MEMORY_CONNECTION_URL."
+
+
+def unavailable(message: str) -> PinbridgeError:
+    return PinbridgeError(Code.HISTORY_UNAVAILABLE, message)
+
+
+def open_for_reading(path: Path, options: str = "") -> sqlite3.Connection:
+    db = sqlite3.connect(
+        f"{path.absolute().as_uri()}?mode=ro{options}",
+        uri=True,
+        timeout=LOCK_WAIT_S,
+        isolation_level=None,
+    )
+    db.text_factory = lambda data: data.decode(errors="replace")
+    return db
+
+
+def open_untouched(path: Path) -> sqlite3.Connection:
+    """For a file that may not be ours: even a plain reader would leave log files beside it."""
+    in_use = any(Path(f"{path}-{log}").exists() for log in ("wal", "journal"))
+    return open_for_reading(path, "" if in_use else "&immutable=1")
+
+
+def has_schema(db: sqlite3.Connection, path: Path) -> bool:
+    """True for a history of this version, False for an empty file. Anything else is refused."""
+    try:
+        owner, version, tables, observations = db.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master),"
+            " (SELECT count(*) FROM sqlite_master WHERE name = 'mcp_u_observations')"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
+            raise
+        raise unavailable(f"{path} is not a SQLite database. {_ELSEWHERE}") from None
+    if owner == APPLICATION_ID and version > SCHEMA_VERSION:
+        raise unavailable(
+            f"{path} was written by a newer Pinbridge (schema {version}; this one knows "
+            f"{SCHEMA_VERSION}). Upgrade Pinbridge."
+        )
+    if owner == APPLICATION_ID or not (owner or version or tables):
+        return bool(owner)
+    if observations:
+        raise unavailable(
+            f"{path} belongs to mcpu-client. Unset MCPU_MEMORY_CONNECTION_URL, then bring the "
+            "file in with `pinbridge import`."
+        )
+    raise unavailable(f"{path} is another program's database. {_ELSEWHERE}")
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path.exists():
+        with closing(open_untouched(path)) as db:
+            has_schema(db, path)
+    db = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)
+    try:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
+        with transaction(db):
+            if not has_schema(db, path):
+                _create_schema(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _create_schema(db: sqlite3.Connection) -> None:
+    # One by one, since executescript would first end the transaction that keeps others out.
+    script = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+    for statement in script.split(";"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def insert(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Run `statement` with its `{}` standing for `rows`.
+
+    Many rows go in one statement because each statement gives up Python's lock and then has to
+    win it back from the event loop. Their number is a power of two, so few statements are compiled.
+    """
+    done = 0
+    while left := len(rows) - done:
+        count = min(MAX_ROWS_PER_INSERT, 1 << left.bit_length() - 1)
+        row = f"({','.join('?' * len(rows[0]))})"
+        values = list(chain.from_iterable(rows[done : done + count]))
+        db.execute(statement.format(",".join([row] * count)), values)
+        done += count

@@ -1,0 +1,135 @@
+"""Summaries of stretches of samples, which merge without the samples."""
+
+import math
+import sqlite3
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from pinbridge.history.database import insert
+
+MINUTE_MS = 60_000
+WIDTHS_MS = (100, 1000, 10_000, MINUTE_MS, 600_000, 3_600_000, 86_400_000)  # each divides the next
+ALL_TIME = 0
+MIN_SAMPLES_PER_ROLLUP = 50  # with fewer, roll-ups would weigh on the disk
+
+SUMMARY_COLUMNS = (
+    "count, total, spread, low, start_ms + low_at, high, start_ms + high_at,"
+    " start_ms + first_at, start_ms + last_at"
+)
+_MERGE = """
+INSERT INTO rollups VALUES {} ON CONFLICT (series, width_ms, start_ms) DO UPDATE SET
+    count = count + excluded.count,
+    total = total + excluded.total,
+    spread = spread + excluded.spread
+        + (total / count - excluded.total / excluded.count)
+        * (total / count - excluded.total / excluded.count)
+        * count * excluded.count / (count + excluded.count),
+    low = min(low, excluded.low),
+    low_at = CASE WHEN excluded.low < low THEN excluded.low_at ELSE low_at END,
+    high = max(high, excluded.high),
+    high_at = CASE WHEN excluded.high > high THEN excluded.high_at ELSE high_at END,
+    first_at = min(first_at, excluded.first_at),
+    last_at = max(last_at, excluded.last_at)
+"""
+
+
+class Summary(NamedTuple):
+    samples: int
+    total: float
+    spread: float  # the sum of squared distances from the mean
+    low: float
+    low_ms: int
+    high: float
+    high_ms: int
+    first_ms: int
+    last_ms: int
+
+
+def finest_width_ms(period_s: float) -> int:
+    needed_ms = period_s * 1000 * MIN_SAMPLES_PER_ROLLUP or MINUTE_MS
+    return next(width for width in WIDTHS_MS if width >= min(needed_ms, MINUTE_MS))
+
+
+def summarise(times_us: Sequence[int], values: Sequence[float]) -> Summary:
+    count, total, low, high = len(values), sum(values), min(values), max(values)
+    return Summary(
+        count,
+        total,
+        math.dist(values, [total / count] * count) ** 2,
+        low,
+        times_us[values.index(low)] // 1000,
+        high,
+        times_us[values.index(high)] // 1000,
+        times_us[0] // 1000,
+        times_us[-1] // 1000,
+    )
+
+
+def merge(summaries: Iterable[Summary]) -> Summary:
+    parts = list(summaries)
+    if len(parts) == 1:
+        return parts[0]
+    counts, totals, spreads, lows, lows_ms, highs, highs_ms, firsts_ms, lasts_ms = zip(
+        *parts, strict=True
+    )
+    count, total, low, high = sum(counts), sum(totals), min(lows), max(highs)
+    between = sum(
+        n * (part / n - total / count) ** 2 for n, part in zip(counts, totals, strict=True)
+    )
+    return Summary(
+        count,
+        total,
+        sum(spreads) + between,
+        low,
+        lows_ms[lows.index(low)],
+        high,
+        highs_ms[highs.index(high)],
+        min(firsts_ms),
+        max(lasts_ms),
+    )
+
+
+def split(times_us: Sequence[int], values: Sequence[float], width_ms: int) -> Iterator[Summary]:
+    """One summary for each stretch of `width_ms` that holds samples. Times ascend."""
+    width_us, start = width_ms * 1000, 0
+    while start < len(times_us):
+        end = bisect_left(times_us, (times_us[start] // width_us + 1) * width_us, start)
+        yield summarise(times_us[start:end], values[start:end])
+        start = end
+
+
+def widen(summaries: Iterable[Summary], width_ms: int) -> list[Summary]:
+    return [merge(group) for _, group in groupby(summaries, lambda s: s.first_ms // width_ms)]
+
+
+def rows_for(
+    series_id: int, finest_ms: int, times_us: Sequence[int], values: Sequence[float]
+) -> Iterator[tuple[Any, ...]]:
+    """What new samples add to each of a series' roll-ups."""
+    summaries = list(split(times_us, values, finest_ms))
+    for width in WIDTHS_MS[WIDTHS_MS.index(finest_ms) :]:
+        if len(summaries) > 1:
+            summaries = widen(summaries, width)
+        for summary in summaries:
+            yield _row(series_id, width, summary.first_ms // width * width, summary)
+    yield _row(series_id, ALL_TIME, 0, merge(summaries))
+
+
+def _row(series_id: int, width_ms: int, start_ms: int, summary: Summary) -> tuple[Any, ...]:
+    return (
+        series_id,
+        width_ms,
+        start_ms,
+        *summary[:4],
+        summary.low_ms - start_ms,
+        summary.high,
+        summary.high_ms - start_ms,
+        summary.first_ms - start_ms,
+        summary.last_ms - start_ms,
+    )
+
+
+def add_rows(db: sqlite3.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+    insert(db, _MERGE, rows)

@@ -1,0 +1,133 @@
+CREATE TABLE series (
+    id INTEGER PRIMARY KEY,
+    device_id TEXT NOT NULL,
+    resource_name TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    source TEXT NOT NULL,
+    observation_type TEXT NOT NULL,
+    finest_ms INTEGER NOT NULL,  -- the narrowest roll-up that it has
+    kept_from_ms INTEGER NOT NULL DEFAULT 0,  -- retention left only roll-ups before this
+    UNIQUE (device_id, resource_name, unit, source, observation_type, finest_ms)
+);
+
+-- Milliseconds have a column of their own so that conditions on timestamp_ms use the key.
+CREATE TABLE samples (
+    series INTEGER NOT NULL,
+    ms INTEGER NOT NULL,
+    us INTEGER NOT NULL,
+    -- Most readings are short decimals, which take half the room as integers: an even one is
+    -- twice a whole number, and an odd one is twice the millionths, plus one.
+    packed NOT NULL,
+    value REAL AS (
+        CASE WHEN typeof(packed) = 'real' THEN packed
+        WHEN packed & 1 THEN (packed >> 1) / 1e6
+        ELSE packed >> 1 END
+    ),
+    PRIMARY KEY (series, ms, us)
+) WITHOUT ROWID;
+
+-- Width 0 covers all time. The *_at columns are milliseconds after start_ms.
+CREATE TABLE rollups (
+    series INTEGER NOT NULL,
+    width_ms INTEGER NOT NULL,
+    start_ms INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    total REAL NOT NULL,
+    spread REAL NOT NULL,  -- the sum of squared distances from the mean
+    low REAL NOT NULL,
+    low_at INTEGER NOT NULL,
+    high REAL NOT NULL,
+    high_at INTEGER NOT NULL,
+    first_at INTEGER NOT NULL,
+    last_at INTEGER NOT NULL,
+    PRIMARY KEY (series, width_ms, start_ms)
+) WITHOUT ROWID;
+
+CREATE TABLE gaps (
+    device_id TEXT NOT NULL,
+    resource_name TEXT NOT NULL,
+    start_ms REAL NOT NULL,
+    end_ms REAL NOT NULL,
+    missed INTEGER,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (device_id, resource_name, end_ms, start_ms)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    timestamp_ms REAL NOT NULL,
+    device_id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL,
+    resource_name TEXT NOT NULL,
+    PRIMARY KEY (device_id, timestamp_ms, kind, resource_name, text)
+) WITHOUT ROWID;
+
+CREATE TABLE mcp_u_tool_calls (
+    id INTEGER PRIMARY KEY,
+    started_at_ms INTEGER NOT NULL,
+    device_id TEXT,
+    tool_name TEXT NOT NULL,
+    params_json TEXT,
+    result_json TEXT,
+    error_json TEXT,
+    status TEXT NOT NULL,
+    latency_ms REAL,
+    client TEXT
+);
+CREATE INDEX calls_by_time ON mcp_u_tool_calls (started_at_ms);
+
+CREATE TABLE mcp_u_buffer_drains (
+    started_at_ms INTEGER NOT NULL,
+    device_id TEXT NOT NULL,
+    resource_name TEXT NOT NULL,
+    returned_count INTEGER,
+    new_count INTEGER,
+    status TEXT NOT NULL,
+    latency_ms REAL,
+    PRIMARY KEY (started_at_ms, device_id, resource_name)
+) WITHOUT ROWID;
+
+CREATE TABLE bookmarks (
+    device_id TEXT NOT NULL,
+    resource_name TEXT NOT NULL,
+    state_json TEXT NOT NULL,
+    PRIMARY KEY (device_id, resource_name)
+);
+
+-- CROSS JOIN keeps series as the outer loop, so "newest first" reads a few rows of each.
+CREATE VIEW mcp_u_observations AS
+SELECT ms AS timestamp_ms, device_id, resource_name, observation_type, value AS value_num,
+    nullif(unit, '') AS unit, source, ms * 1000 + us AS timestamp_us
+FROM series CROSS JOIN samples ON samples.series = series.id;
+
+CREATE VIEW numeric_observations AS SELECT * FROM mcp_u_observations;
+
+CREATE VIEW latest_observations AS
+SELECT ms AS timestamp_ms, device_id, resource_name, observation_type, value AS value_num,
+    nullif(unit, '') AS unit, source, ms * 1000 + us AS timestamp_us
+FROM series CROSS JOIN samples ON samples.series = series.id
+ORDER BY ms DESC, us DESC;
+
+CREATE VIEW latest_tool_calls AS
+SELECT * FROM mcp_u_tool_calls ORDER BY started_at_ms DESC, id DESC;
+
+CREATE VIEW device_signal_summary AS
+SELECT device_id, resource_name, sum(count) AS sample_count, min(low) AS min_value,
+    max(high) AS max_value, sum(total) / sum(count) AS avg_value,
+    min(first_at) AS first_seen_ms, max(last_at) AS last_seen_ms, nullif(unit, '') AS unit
+FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 0
+GROUP BY device_id, resource_name, series.unit;
+
+CREATE VIEW minute_summary AS
+SELECT start_ms AS minute_ms, device_id, resource_name, sum(count) AS sample_count,
+    min(low) AS min_value, max(high) AS max_value, sum(total) / sum(count) AS avg_value,
+    nullif(unit, '') AS unit
+FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 60000
+GROUP BY device_id, resource_name, series.unit, start_ms;
+
+CREATE VIEW buffer_drain_health AS
+SELECT device_id, resource_name, count(*) AS drain_count, sum(status = 'ok') AS ok_count,
+    sum(status != 'ok') AS error_count, avg(latency_ms) AS avg_latency_ms,
+    max(started_at_ms + CAST(coalesce(latency_ms, 0) AS INTEGER)) AS last_completed_at_ms
+FROM mcp_u_buffer_drains
+GROUP BY device_id, resource_name;

@@ -1,0 +1,179 @@
+"""The one thread that writes, in batches, and counts what it could not."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+
+from pinbridge.errors import PinbridgeError
+from pinbridge.history.database import open_for_writing, transaction
+from pinbridge.history.records import Call, Gap, Happening, Record, Run
+from pinbridge.history.retention import prune
+from pinbridge.history.settings import Settings
+from pinbridge.history.store import store
+
+BATCH_S = 0.4  # with the write itself, a crash loses less than a second
+PRUNE_EVERY_S = 60.0
+RECORD_WEIGHT = 10  # what a record costs in memory besides its samples, counted in samples
+MAX_QUEUED = 500_000
+MAX_BATCH = 50_000
+MAX_LOST_SPANS = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class Writer:
+    def __init__(self, settings: Settings) -> None:
+        self.problem: str | None = None
+        self.may_read = True  # False for a refused file, which even a reader would touch
+        self.not_stored: Counter[str] = Counter()
+        self._settings = settings
+        self._db: sqlite3.Connection | None = None
+        self._queue: deque[tuple[Sequence[Record], int] | Future[None]] = deque()
+        self._queued = 0
+        self._lost: dict[tuple[str, str], Gap] = {}
+        self._closing = False
+        self._hurry = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="history", daemon=True)
+        self._thread.start()
+
+    @property
+    def backlog(self) -> float:
+        """How full the queue is, from 0 to 1."""
+        return self._queued / MAX_QUEUED
+
+    def put(self, records: Sequence[Record]) -> None:
+        """Queue records that belong in one transaction."""
+        weight = sum(RECORD_WEIGHT + (len(r.values) if isinstance(r, Run) else 0) for r in records)
+        with self._changed:
+            if self._closing or self._queued + weight > MAX_QUEUED:
+                self._count_lost(records)
+                return
+            if not self._queue or self._queued < MAX_BATCH <= self._queued + weight:
+                self._changed.notify()
+            self._queue.append((records, weight))
+            self._queued += weight
+
+    def flush(self) -> Future[None]:
+        """A future that is done once all that was queued before has been written or lost."""
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()
+        with self._changed:
+            if self._closing:
+                done.set_result(None)
+            else:
+                self._queue.append(done)
+                self._hurry = True
+                self._changed.notify()
+        return done
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        pruning = bool(self._settings.raw_retention_s or self._settings.call_retention_s)
+        prune_at = time.monotonic()
+        self._write([])
+        while self._queue or not self._closing:
+            if pruning and time.monotonic() >= prune_at:
+                prune_at = time.monotonic() + (0 if self._prune() else PRUNE_EVERY_S)
+            records, flushed = self._next_batch(prune_at - time.monotonic() if pruning else None)
+            if records or self.problem or self._lost:
+                self._write(records)
+            if flushed:
+                flushed.set_result(None)
+        if self._db:
+            self._db.close()
+
+    def _next_batch(self, patience_s: float | None) -> tuple[list[Record], Future[None] | None]:
+        records: list[Record] = []
+        with self._changed:
+            if self._changed.wait_for(lambda: self._queue or self._closing, patience_s):
+                self._changed.wait_for(
+                    lambda: self._hurry or self._closing or self._queued >= MAX_BATCH, BATCH_S
+                )
+            taken = 0
+            while self._queue and taken < MAX_BATCH:
+                item = self._queue.popleft()
+                if isinstance(item, Future):
+                    self._hurry = any(isinstance(later, Future) for later in self._queue)
+                    return records, item
+                records += item[0]
+                taken += item[1]
+                self._queued -= item[1]
+        return records, None
+
+    def _write(self, records: list[Record]) -> None:
+        with self._changed:
+            lost, self._lost = self._lost, {}
+        try:
+            db = self._db = self._db or open_for_writing(self._settings.path)
+            self.may_read = True
+            with transaction(db):
+                store(db, [*lost.values(), *records])
+        except Exception as error:  # whatever the cause, boards go on and the loss is reported
+            self._report(error)
+            with self._changed:
+                for gap in lost.values():
+                    self._remember(gap)
+                self._count_lost(records)
+        else:
+            # On a full disk a transaction with nothing in it succeeds, and proves nothing.
+            if records or lost or not self.not_stored:
+                self.problem = None
+
+    def _prune(self) -> bool:
+        try:
+            return self._db is not None and prune(self._db, self._settings, time.time())
+        except sqlite3.Error as error:
+            self._report(error)
+            return False
+
+    def _report(self, error: Exception) -> None:
+        if isinstance(error, PinbridgeError):
+            problem, self.may_read = error.message, False
+        else:
+            reason = error.strerror if isinstance(error, OSError) else error
+            problem = (
+                f"Cannot write {self._settings.path}: {reason}. Free some space, or set "
+                "PINBRIDGE_HOME to a folder that can be written."
+            )
+        if problem != self.problem:
+            log.warning("History is not recording. %s", problem)
+        self.problem = problem
+
+    def _count_lost(self, records: Iterable[Record]) -> None:
+        for record in records:
+            match record:
+                case Run(series, times_us, values) if values:
+                    self.not_stored["samples"] += len(values)
+                    span = times_us[0], times_us[-1]
+                    self._remember(
+                        Gap(series.device, series.resource, *span, len(values), "not stored")
+                    )
+                case Gap():
+                    self._remember(record)
+                case Call():
+                    self.not_stored["calls"] += 1
+                case Happening():
+                    self.not_stored["events"] += 1
+
+    def _remember(self, gap: Gap) -> None:
+        """Keep one gap for each resource, to be written when the disk allows."""
+        key = gap.device, gap.resource
+        if known := self._lost.get(key):
+            self._lost[key] = known._replace(
+                start_us=min(known.start_us, gap.start_us),
+                end_us=max(known.end_us, gap.end_us),
+                missed=(known.missed or 0) + (gap.missed or 0),
+                reason="not stored",
+            )
+        elif len(self._lost) < MAX_LOST_SPANS:
+            self._lost[key] = gap
