@@ -1,0 +1,106 @@
+"""Install whatever the tests need, then run them. Needs only Debian, Python and pip.
+
+python3 scripts/test.py [pytest arguments]
+python3 scripts/test.py --setup-only
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+UV = ROOT / ".rig/uv/bin/uv"
+UV_REQUIREMENT = "uv==0.14.*"
+MAX_WORKERS = 8
+DEBIAN_PACKAGES = [
+    # The AVR emulator, and the device libraries built for this machine
+    "gcc",
+    "g++",
+    "libc6-dev",
+    "libelf-dev",
+    "libsimavr-dev",
+    "libcjson-dev",
+    # Arduino sketches
+    "arduino-core-avr",
+    "avr-libc",
+    "gcc-avr",
+    # STM32 firmware
+    "gcc-arm-none-eabi",
+    "libnewlib-arm-none-eabi",
+    "qemu-system-arm",
+    # An MQTT broker and a browser
+    "mosquitto",
+    "chromium",
+    "chromium-driver",
+]
+
+
+def run(*command: str | Path) -> None:
+    """Say nothing unless the command fails."""
+    words = [str(word) for word in command]
+    done = subprocess.run(
+        words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{done.stdout}\nSet-up failed at: {shlex.join(words)}")
+
+
+def missing_debian_packages() -> list[str]:
+    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"]
+    known = subprocess.run([*query, *DEBIAN_PACKAGES], capture_output=True, text=True)
+    return [name for name in DEBIAN_PACKAGES if f"{name} installed" not in known.stdout.split("\n")]
+
+
+def install_debian_packages(names: list[str]) -> None:
+    print("Installing with apt:", *names, flush=True)
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+    # One unreachable third-party source fails the update, and need not stop the install.
+    subprocess.run([*apt, "update", "-qq"])
+    run(*apt, "install", "--yes", "--no-install-recommends", "-oDPkg::Lock::Timeout=120", *names)
+
+
+def install_into_checkout() -> None:
+    print("Preparing Python packages in .venv and test tools in .rig", flush=True)
+    if not UV.exists():
+        # Debian's pip refuses to install anywhere but a named folder.
+        run(sys.executable, "-m", "pip", "install", "--target", UV.parents[1], UV_REQUIREMENT)
+    run(UV, "sync", "--locked", "--inexact", "--compile-bytecode")
+    run(VENV / "bin/python", "-m", "compileall", "-q", "src")
+    run(VENV / "bin/python", "-m", "tests.rig.provision")
+
+
+def set_up() -> None:
+    if not shutil.which("apt-get"):
+        sys.exit("The tests need Debian's emulators. Run them on Debian, in WSL or in a container.")
+    missing = missing_debian_packages()
+    if missing and os.geteuid() != 0 and not shutil.which("sudo"):
+        command = shlex.join(["apt-get", "install", "--no-install-recommends", *missing])
+        sys.exit(f"Packages are missing and there is no sudo. As root, run:\n  {command}")
+    with ThreadPoolExecutor(1) as background:
+        checkout = background.submit(install_into_checkout)
+        if missing:
+            install_debian_packages(missing)
+        checkout.result()
+
+
+def main(arguments: list[str]) -> None:
+    os.environ["UV_PROJECT_ENVIRONMENT"] = str(VENV)
+    set_up()
+    if arguments == ["--setup-only"]:
+        return
+    # More workers than cores, because most tests wait on boards that run in real time.
+    workers = min(len(os.sched_getaffinity(0)) * 3 // 2, MAX_WORKERS)
+    os.environ["PATH"] = os.pathsep.join([str(VENV / "bin"), str(UV.parent), os.environ["PATH"]])
+    os.chdir(ROOT)
+    pytest = VENV / "bin/pytest"
+    os.execv(pytest, [pytest, f"--numprocesses={workers}", "--dist=worksteal", *arguments])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
