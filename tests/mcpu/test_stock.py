@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from pinbridge.drivers.mcpu import McpuDriver
-from pinbridge.errors import Code, PinbridgeError
+from pinbridge.errors import Code
 from pinbridge.model import Effect, Mode, Sampling
 from tests.mcpu.stock import (
     ESP32_BOOT_TEXT,
@@ -18,7 +18,7 @@ from tests.mcpu.stock import (
     StockPin,
     StockTool,
 )
-from tests.mcpu.wiring import Wire, once
+from tests.mcpu.wiring import Wire, failure_of, once
 
 # Captured from MCP-U 1.2.0 on an emulated Mega.
 CAPTURED = [
@@ -45,12 +45,6 @@ ECHO = StockTool("echo", "Set LED brightness. Param: duty (integer 0-255).", lam
 
 def stock(**flavour):
     return Wire(partial(StockMcpu, **flavour))
-
-
-async def failure_of(call):
-    with pytest.raises(PinbridgeError) as raised:
-        await call
-    return raised.value
 
 
 @pytest.mark.parametrize(("request_line", "reply"), CAPTURED)

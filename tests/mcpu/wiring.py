@@ -2,9 +2,12 @@
 
 import asyncio
 
+import pytest
+
 from pinbridge.drivers.base import Context
 from pinbridge.drivers.mcpu import McpuDriver
 from pinbridge.drivers.opening import start_driver
+from pinbridge.errors import PinbridgeError
 from pinbridge.events import Printed
 from pinbridge.links.memory import MemoryLink
 from pinbridge.model import Request
@@ -61,3 +64,9 @@ def once(change):
     """Change the next piece that crosses the wire, and no other."""
     changes = [change]
     return lambda data: changes.pop()(data) if changes else data
+
+
+async def failure_of(call):
+    with pytest.raises(PinbridgeError) as raised:
+        await call
+    return raised.value

@@ -1,6 +1,6 @@
 """Requests as link frames, which Pinbridge's own libraries take, and what they push."""
 
-import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -23,6 +23,7 @@ from pinbridge.wire.mcpu_values import Failure, Key, encode_json
 MAX_NUMBER = 2**31 - 1  # what a board can be relied on to parse
 LEAVE_AS_IT_IS = -1
 
+_PERIOD = re.compile(r"[1-9][0-9]{0,9}")
 _CROSSINGS = {2: "threshold_low", 3: "threshold_high"}
 _REASONS = {0: "watchdog", 1: "max_on_s"}
 
@@ -100,7 +101,9 @@ class FastChannel(Channel):
             return None
         skipped = (block.index - stream.next_index) % INDEX_MODULUS
         if skipped >= INDEX_MODULUS // 2:
-            return None  # a step back: the stream restarted, and the reply that says so was lost
+            # A step back: the stream restarted, and the reply that gave its period was lost.
+            del self._streams[block.pin]
+            return None
         first = stream.next_index + skipped
         stream.next_index = first + len(block.values)
         return Samples(block.pin, block.values, stream.period_s, first)
@@ -162,11 +165,10 @@ def _named(pin: Pin, field: str, value: int) -> Json:
 
 def _refuse_rate(pin: Pin, rate_hz: float, refusal: Failure) -> None:
     """Raise if the board would stream the pin, but only at a lower rate."""
-    if refusal.code != RATE_REFUSED or not refusal.message.isdecimal():
-        return
-    if shortest_us := int(refusal.message):
-        most_hz = 1e6 // shortest_us if shortest_us <= 100_000 else 1e6 / shortest_us
-        most_hz = math.floor(most_hz * 1e4) / 1e4
+    if refusal.code == RATE_REFUSED and _PERIOD.fullmatch(refusal.message):
+        shortest_us = int(refusal.message)
+        # Rounded down, so that the rate named is one that will be granted.
+        most_hz = 10**6 // shortest_us if shortest_us <= 10**5 else 10**10 // shortest_us / 1e4
         raise PinbridgeError(
             Code.INVALID_ARGUMENT,
             f"{pin.title} cannot be streamed at {rate_hz:g} Hz: this board and its wire carry at "
