@@ -79,7 +79,8 @@ static void on_i2c(avr_irq_t *, uint32_t packed, void *reply) {
     avr_twi_msg_t bus = (avr_twi_msg_irq_t){.u.v = packed}.u.twi;
 
     if (bus.msg & TWI_COND_STOP) state = IGNORING;
-    if (bus.msg & TWI_COND_START) state = bus.addr >> 1 == I2C_ADDRESS ? AWAITING_REGISTER : IGNORING;
+    if (bus.msg & TWI_COND_START)
+        state = bus.addr >> 1 == I2C_ADDRESS ? AWAITING_REGISTER : IGNORING;
     if (state == IGNORING) return;
 
     if (bus.msg & TWI_COND_WRITE) {
@@ -89,8 +90,10 @@ static void on_i2c(avr_irq_t *, uint32_t packed, void *reply) {
     }
     if (bus.msg & (TWI_COND_START | TWI_COND_WRITE))
         avr_raise_irq(reply, avr_twi_irq_msg(TWI_COND_ACK, bus.addr, 1));
-    if (bus.msg & TWI_COND_READ)
-        avr_raise_irq(reply, avr_twi_irq_msg(TWI_COND_READ, bus.addr, bench_i2c_registers[cursor++]));
+    if (bus.msg & TWI_COND_READ) {
+        uint8_t value = bench_i2c_registers[cursor++];
+        avr_raise_irq(reply, avr_twi_irq_msg(TWI_COND_READ, bus.addr, value));
+    }
 }
 
 void bench_attach(avr_t *chip) {

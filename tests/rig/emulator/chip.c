@@ -26,7 +26,8 @@ static void load(const char *path) {
             avr_loadcode(avr, chunks[i].data, chunks[i].size, chunks[i].baseaddr);
     } else {
         static elf_firmware_t elf;
-        if (elf_read_firmware(path, &elf) || !elf.flashsize) errx(1, "%s is not an AVR ELF file", path);
+        if (elf_read_firmware(path, &elf) || !elf.flashsize)
+            errx(1, "%s is not an AVR ELF file", path);
         avr_load_firmware(avr, &elf);
     }
     avr->codeend = avr->flashend;
