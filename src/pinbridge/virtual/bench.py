@@ -92,6 +92,8 @@ class Bench:
         self.timeline: deque[Change] = deque(maxlen=MAX_TIMELINE)
         # Called after the button changes, so that a board need not poll it.
         self.on_button: Callable[[], None] = lambda: None
+        # Called before a hand moves, so that a board can first take the samples that it owes.
+        self.before_press: Callable[[], None] = lambda: None
         self._random = random.Random(seed)
         self._levels: dict[int, int] = {}
         self._angle = RESTING_ANGLE
@@ -124,6 +126,7 @@ class Bench:
 
     def press(self, pressed: bool = True) -> None:
         """Hold the button down by hand, or let go."""
+        self.before_press()
         was_pressed = self.pressed
         self._pressed_by_hand = pressed
         if self.pressed != was_pressed:

@@ -1,0 +1,62 @@
+"""Pins through MicroPython's `machine`."""
+
+import sys
+
+from machine import ADC, PWM, Pin  # type: ignore[import-not-found]
+
+from pinbridge_device.outputs import DIGITAL_OUTPUT, PWM_OUTPUT
+from pinbridge_device.runtime import Any, Callable
+
+_SERVO_HZ = 50
+_pwm_frequencies: dict[int, int] = {}
+
+
+def writer(
+    kind: str,
+    number: int,
+    level: int | None,
+    frequency: int = 1000,
+    pulse_us: tuple[int, int] = (544, 2400),
+) -> Callable[[int], Any]:
+    """Set up an output at its first level, with no glitch on the way."""
+    if kind == DIGITAL_OUTPUT:
+        pin = Pin(number, Pin.OUT, value=level)
+        return lambda level: pin.value(level)
+    if kind == PWM_OUTPUT:
+        pwm = _pwm(number, frequency, (level or 0) * 257)
+        return lambda duty: pwm.duty_u16(duty * 257)
+    pwm = _pwm(number, _SERVO_HZ, 0)  # no pulses, so the servo stays put until it is written
+    shortest, longest = pulse_us
+    return lambda angle: pwm.duty_ns((shortest + (longest - shortest) * angle // 180) * 1000)
+
+
+def digital_reader(number: int, pull: str | None) -> Any:
+    if pull not in (None, "up", "down"):
+        raise ValueError('pull is "up", "down" or None')
+    return Pin(number, Pin.IN, pull and getattr(Pin, "PULL_" + pull.upper())).value
+
+
+def analog_reader(number: int, bits: int, ref_mv: int) -> Callable[[], Any]:
+    if not hasattr(ADC, "ATTN_11DB"):
+        adc = ADC(Pin(number))
+        return lambda: adc.read_u16() >> (16 - bits)
+    # An ESP32's raw counts follow no fixed reference, so counts come from its calibrated reading.
+    adc = ADC(Pin(number), atten=ADC.ATTN_11DB)
+    full = (1 << bits) - 1
+    return lambda: min(full, (adc.read_uv() // 1000 * full + ref_mv // 2) // ref_mv)
+
+
+def _pwm(number: int, frequency: int, duty_u16: int) -> Any:
+    if sys.platform == "rp2":
+        # Its pins share PWM channels, and each pair of channels shares a frequency.
+        channel = _rp2_channel(number)
+        for other, taken in _pwm_frequencies.items():
+            shared = _rp2_channel(other) ^ channel
+            if other != number and (shared == 0 or (shared == 1 and taken != frequency)):
+                raise ValueError(f"Pins {other} and {number} share PWM hardware: move one of them")
+        _pwm_frequencies[number] = frequency
+    return PWM(Pin(number), freq=frequency, duty_u16=duty_u16)
+
+
+def _rp2_channel(number: int) -> int:
+    return number % 16 if number < 32 else 16 + number % 8

@@ -1,0 +1,1 @@
+"""The MCP-U wire, with Pinbridge's additions and its checked frames."""

@@ -1,0 +1,116 @@
+"""Serving on the network, to one client at a time."""
+
+import errno
+import select
+import socket
+
+from pinbridge_device.device import Device
+from pinbridge_device.mcpu.wire import McpuWire
+from pinbridge_device.ports import READ_BYTES, Connection, Port
+from pinbridge_device.runtime import Any
+
+MAX_STRANGERS = 2  # connections that have not yet given the token; the oldest makes way
+MAX_WRONG_TOKENS = 3
+
+
+class _Client(Connection):
+    wire: McpuWire
+
+    def __init__(self, peer: socket.socket) -> None:
+        super().__init__(self._receive, self._transmit)
+        self.peer = peer
+        self.gone = False
+
+    def _receive(self) -> bytes:
+        try:
+            data = self.peer.recv(READ_BYTES)
+        except OSError as error:
+            self._note(error)
+            return b""
+        self.gone = self.gone or not data
+        return data
+
+    def _transmit(self, data: bytes) -> int:
+        try:
+            return self.peer.send(data)
+        except OSError as error:
+            self._note(error)
+            return len(data) if self.gone else 0
+
+    def _note(self, error: OSError) -> None:
+        if error.errno != errno.EAGAIN:
+            self.gone = True
+
+
+class Tcp(Port):
+    """A listener. A client that gives the token takes over from the one before it."""
+
+    def __init__(
+        self,
+        port: int = 3000,
+        *,
+        token: str = "",
+        anyone_may_connect: bool = False,
+        host: str = "0.0.0.0",
+    ) -> None:
+        if not token and anyone_may_connect is not True:
+            raise ValueError(
+                "Anyone on the network could drive this board. Give Tcp a token=, "
+                "or say anyone_may_connect=True."
+            )
+        self._address = (host, port)
+        self._token = token
+        self._clients: list[Any] = []
+        self._listener: Any = None
+
+    def open(self, device: Device, poller: Any) -> None:
+        McpuWire(device, print)  # a registry that it refuses should fail now, not at a connection
+        self._device = device
+        self._poller = poller
+        self._listener = listener = socket.socket()
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(socket.getaddrinfo(*self._address)[0][-1])
+        listener.listen(MAX_STRANGERS)
+        listener.setblocking(False)
+        poller.register(listener, select.POLLIN)
+
+    def connections(self) -> list[Connection]:
+        self._accept()
+        trusted, strangers = False, 0
+        for client in self._clients[::-1]:
+            if client.wire.trusted:
+                # After a WiFi drop the old connection looks alive, so the newest one wins.
+                surplus, trusted = trusted, True
+            else:
+                strangers += 1
+                surplus = strangers > MAX_STRANGERS or client.wire.wrong_tokens >= MAX_WRONG_TOKENS
+            if surplus or client.gone:
+                self._drop(client)
+        return self._clients
+
+    def close(self) -> None:
+        while self._clients:
+            self._drop(self._clients[0])
+        if self._listener:
+            self._listener.close()
+            self._listener = None
+
+    def _accept(self) -> None:
+        try:
+            peer = self._listener.accept()[0]
+        except OSError:
+            return
+        peer.setblocking(False)
+        if hasattr(socket, "TCP_NODELAY"):
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client = _Client(peer)
+        client.wire = McpuWire(self._device, client.send, token=self._token)
+        self._poller.register(peer, select.POLLIN)
+        self._clients.append(client)
+        client.wire.start()
+
+    def _drop(self, client: _Client) -> None:
+        self._clients.remove(client)
+        self._poller.unregister(client.peer)
+        client.wire.end()
+        client.peer.close()
