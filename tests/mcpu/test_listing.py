@@ -65,8 +65,9 @@ def test_a_custom_tool_cannot_stand_in_for_a_built_in_one():
     assert listing.problems == ["Tools left out for an unusable or repeated name: 2."]
 
 
-def test_names_that_stock_firmware_does_not_own_stay_custom():
-    tools = Listing(STOCK, {"tools": [{"name": "i2c_scan"}, {"name": "servo_write"}]}).tools[1:]
+@pytest.mark.parametrize("firmware", [STOCK, OURS])
+def test_without_a_bus_or_a_servo_their_names_stay_custom(firmware):
+    tools = Listing(firmware, {"tools": [{"name": "i2c_scan"}, {"name": "servo_write"}]}).tools[1:]
     assert [(tool.standard, tool.effect) for tool in tools] == [(False, Effect.WRITE)] * 2
 
 

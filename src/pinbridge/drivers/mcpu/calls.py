@@ -75,8 +75,10 @@ class Calls:
             return reading
         mv = finite_number(reading.get("mv"))
         if mv is None and pin.adc_bits and (reference := self.references_mv.get(pin.number)):
-            mv = finite_number(reading["value"] * reference // (2**pin.adc_bits - 1))
-        return reading if mv is None else {**reading, "mv": mv, "volts": round(mv / 1000, 3)}
+            mv = finite_number(reading["value"] * reference / (2**pin.adc_bits - 1))
+        if mv is None:
+            return reading
+        return {**reading, "mv": round(mv), "volts": round(mv) / 1000}
 
     async def _newest(self, pin: Pin, limit: int | None) -> Json:
         """Stock firmware answers a limit, even its default one, with the oldest samples."""

@@ -1,5 +1,6 @@
 """Turns a `list_tools` result, however broken, into pins and tools."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
@@ -42,7 +43,7 @@ _STOCK_METHODS = _SAMPLING_METHODS | {
     "pwm_write",
     "adc_read",
 }
-_OUR_METHODS = _STOCK_METHODS | {"auth", "link", "i2c_scan", "i2c_transfer"}
+_I2C_METHODS = frozenset({"i2c_scan", "i2c_transfer"})
 
 
 class Listing:
@@ -94,15 +95,13 @@ class Listing:
         )
 
     def _tools(self, entries: list[Any]) -> tuple[Tool, ...]:
-        built_in = set(_OUR_METHODS if self._firmware.ours else _STOCK_METHODS)
-        if self._firmware.ours and any(Mode.SERVO in pin.modes for pin in self.pins):
-            built_in.add("servo_write")
         named: dict[str, Json] = {}
         for entry in map(_object, entries[: MAX_TOOLS - len(STANDARD_TOOLS)]):
             if self._can_call(name := entry.get("name")):
                 named.setdefault(str(name), entry)
         if skipped := len(entries) - len(named):
             self.problems.append(f"Tools left out for an unusable or repeated name: {skipped}.")
+        built_in = self._built_in(named.keys())
         # A built-in name always means the built-in: as a custom tool it would skip pin limits.
         standard = [
             tool
@@ -111,6 +110,17 @@ class Listing:
         ]
         custom = [_custom(name, entry) for name, entry in named.items() if name not in built_in]
         return (*standard, *custom)
+
+    def _built_in(self, listed: Set[str]) -> set[str]:
+        """A sketch with no servo or bus may use those methods' names for tools of its own."""
+        methods = set(_STOCK_METHODS)
+        if self._firmware.ours:
+            methods |= {"auth", "link"}
+            if any(Mode.SERVO in pin.modes for pin in self.pins):
+                methods.add("servo_write")
+            if listed >= _I2C_METHODS:
+                methods |= _I2C_METHODS
+        return methods
 
     def _can_call(self, name: object) -> bool:
         if not name or name != _text(name, MAX_NAME_CHARACTERS):
