@@ -20,6 +20,7 @@ enum {
     MAX_SLICE_CYCLES = CLOCK_HZ / 4000,
     // A stall up to this long is made up for; beyond it the time is written off and reported.
     MAX_LAG_CYCLES = CLOCK_HZ / 4,
+    MAX_INPUT_DELAY_CYCLES = CLOCK_HZ / 500,
 };
 
 static avr_t *avr;
@@ -32,9 +33,18 @@ static uint64_t wall_cycles(void) {
     return (uint64_t)now.tv_sec * CLOCK_HZ + (uint64_t)now.tv_nsec * CLOCK_HZ / 1000000000;
 }
 
-// The chip follows the wall clock and never leads it, so no answer comes sooner than it could.
+static uint64_t due_cycle(void) { return wall_cycles() - started - lost_cycles; }
+
+// Input is dated by the wall clock, or a chip that is catching up would answer faster than the
+// wire allows. The limit keeps round trips short on an overloaded machine.
+static uint64_t host_time(void) {
+    uint64_t due = due_cycle(), limit = avr->cycle + MAX_INPUT_DELAY_CYCLES;
+    return due < limit ? due : limit;
+}
+
+// The chip follows the wall clock and never leads it. Returns whether it has caught up.
 static bool run_slice(void) {
-    uint64_t due = wall_cycles() - started - lost_cycles;
+    uint64_t due = due_cycle();
     if (due > avr->cycle + MAX_LAG_CYCLES) lost_cycles += due - avr->cycle - MAX_LAG_CYCLES;
     bool catches_up = due <= avr->cycle + MAX_SLICE_CYCLES;
     chip_run_until(catches_up ? due : avr->cycle + MAX_SLICE_CYCLES);
@@ -99,7 +109,7 @@ int main(int argc, char **argv) {
         ppoll(inputs, 2, &(struct timespec){.tv_nsec = on_time ? NAP_NS : 0}, NULL);
         on_time = run_slice();
         if (port_was_opened() && reset_on_open) chip_reset();
-        serial_exchange_with_host();
+        serial_exchange_with_host(host_time());
         if (inputs[0].revents) {
             char line[64];
             if (!fgets(line, sizeof line, stdin)) return 0;

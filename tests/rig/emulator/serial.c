@@ -44,7 +44,7 @@ bool serial_can_take_more(void) {
     return to_board.driven_until <= avr->cycle + HOST_CHUNK * FRAME_BITS * to_board.sender_bit;
 }
 
-void serial_exchange_with_host(void) {
+void serial_exchange_with_host(uint64_t host_time) {
     uint8_t bytes[HOST_CHUNK];
     size_t count = 0;
     while (count < sizeof bytes && wire_receive(&to_host, avr->cycle, &bytes[count])) count++;
@@ -52,7 +52,7 @@ void serial_exchange_with_host(void) {
 
     count = serial_can_take_more() ? port_read(bytes, sizeof bytes) : 0;
     if (count) match_speeds();
-    for (size_t i = 0; i < count; i++) wire_send(&to_board, avr->cycle, bytes[i]);
+    for (size_t i = 0; i < count; i++) wire_send(&to_board, host_time, bytes[i]);
 }
 
 uint64_t serial_feed_uart(void) {

@@ -7,6 +7,7 @@
 void serial_attach(avr_t *avr, bool check_baud);
 void serial_after_reset(void);
 bool serial_can_take_more(void);
-void serial_exchange_with_host(void);
+// `host_time` is the cycle at which the bytes now waiting count as sent.
+void serial_exchange_with_host(uint64_t host_time);
 // Gives the UART the bytes that have arrived, and returns the cycle at which the next one will.
 uint64_t serial_feed_uart(void);
