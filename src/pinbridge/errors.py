@@ -70,3 +70,8 @@ def choices(names: Iterable[object]) -> str:
     shown = ", ".join(listed[:MAX_CHOICES_SHOWN]) or "none"
     hidden = len(listed) - MAX_CHOICES_SHOWN
     return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def internal_error(cause: Exception) -> PinbridgeError:
+    message = f"Pinbridge itself failed ({type(cause).__name__}: {cause}). The hub's log has more."
+    return PinbridgeError(Code.INTERNAL, message, may_have_run=True)

@@ -1,0 +1,1 @@
+"""Settings, from the config file, the environment and the command line."""

@@ -1,0 +1,162 @@
+"""Reads the config file. Anything that it does not understand is an error, never skipped."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pinbridge.address import parse_address
+from pinbridge.arguments import check_value, shown, within
+from pinbridge.config.settings import BoardSettings, PinSettings, ToolSettings, check_board_id
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.model import FULL_DUTY, Json, Limits, Parameter
+from pinbridge.text import printable
+
+MAX_FILE_BYTES = 4 * 1024 * 1024
+
+_ALLOW = Parameter("allow", "boolean", "`false` refuses every use")
+_APPROVAL = Parameter("approval", "boolean", "A person must approve each write")
+_TIMEOUT = Parameter("timeout_s", "number", "Time-out of a call", minimum=0.01, maximum=3600)
+
+BOARD_KEYS = (
+    Parameter("address", "string", "Where the board is", required=True),
+    Parameter("read_only", "boolean", "Refuse every write"),
+    _TIMEOUT,
+    Parameter("pins", "object", "A table for each pin, by number, label or name"),
+    Parameter("tools", "object", "A table for each tool"),
+)
+LIMIT_KEYS = (
+    _ALLOW,
+    _APPROVAL,
+    Parameter("min", "number", "Lowest duty or angle", minimum=0, maximum=FULL_DUTY),
+    Parameter("max", "number", "Highest duty or angle", minimum=0, maximum=FULL_DUTY),
+    Parameter("safe", "integer", "Level that the output returns to", minimum=0, maximum=FULL_DUTY),
+    Parameter("max_on_s", "number", "Longest time away from `safe`", minimum=0.001, maximum=2e6),
+)
+PIN_KEYS = (
+    Parameter("name", "string", "A name for the pin"),
+    *LIMIT_KEYS,
+    Parameter("unit", "string", "Unit of the scaled reading"),
+    Parameter("scale", "number", "Scaled reading = raw reading × `scale` + `offset`"),
+    Parameter("offset", "number", "See `scale`"),
+    Parameter("record_hz", "number", "Record the pin at this rate", minimum=0, maximum=100_000),
+)
+TOOL_KEYS = (
+    _ALLOW,
+    Parameter("approval", "boolean", "A person must approve each call"),
+    Parameter("read_only", "boolean", "This custom tool changes nothing"),
+    _TIMEOUT,
+)
+_TOP_KEYS = (Parameter("devices", "object"),)
+
+KeyPath = tuple[str, ...]
+
+
+class _Fault(Exception):
+    def __init__(self, where: KeyPath, message: str) -> None:
+        self.where, self.message = where, message
+
+
+def read_config(path: Path) -> tuple[BoardSettings, ...]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"the file is over {MAX_FILE_BYTES // 2**20} MB")
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
+    except UnicodeError:
+        raise PinbridgeError(Code.INVALID_CONFIG, f"{path}: save the file as UTF-8.") from None
+    except (OSError, ValueError, RecursionError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PinbridgeError(Code.INVALID_CONFIG, f"{path}: {printable(str(cause))}.") from None
+    try:
+        devices = _table((), document, _TOP_KEYS).get("devices", {})
+        return tuple(_board(name, table, str(path)) for name, table in devices.items())
+    except _Fault as fault:
+        line = _line_of(text, fault.where)
+        raise PinbridgeError(
+            Code.INVALID_CONFIG,
+            f"{path}, line {line} ({printable('.'.join(fault.where), 200)}): {fault.message}",
+        ) from None
+
+
+def _board(board_id: str, table: Any, source: str) -> BoardSettings:
+    where: KeyPath = ("devices", board_id)
+    fields = _table(where, table, BOARD_KEYS)
+    pins = tuple(_pin((*where, "pins", k), t) for k, t in fields.pop("pins", {}).items())
+    tools = {
+        name.strip(): ToolSettings(**_table((*where, "tools", name), entry, TOOL_KEYS))
+        for name, entry in fields.pop("tools", {}).items()
+    }
+    try:
+        board_id = check_board_id(board_id.strip())
+        where = (*where, "address")
+        address = parse_address(fields.pop("address"))
+    except PinbridgeError as error:
+        raise _Fault(where, error.message) from None
+    return BoardSettings(board_id, address, pins=pins, tools=tools, source=source, **fields)
+
+
+def _pin(where: KeyPath, table: Any) -> PinSettings:
+    if isinstance(table, dict):
+        table = {
+            key: FULL_DUTY * value if _fold(key) == "safe" and isinstance(value, bool) else value
+            for key, value in table.items()
+        }
+    fields = _table(where, table, PIN_KEYS)
+    limits = Limits(**{key.name: fields.pop(key.name) for key in LIMIT_KEYS if key.name in fields})
+    for key, level in (("min", limits.min), ("safe", limits.safe)):
+        if level is not None and not within(level, None, limits.max):
+            raise _Fault((*where, key), f"`{key}` is above `max`.")
+    fields |= {key: printable(fields[key].strip(), 64) for key in ("name", "unit") if key in fields}
+    return PinSettings(where[-1].strip(), limits, **fields)
+
+
+def _table(where: KeyPath, table: Any, keys: tuple[Parameter, ...]) -> Json:
+    known = {key.name: key for key in keys}
+    if not isinstance(table, dict):
+        raise _Fault(where, f"this must be a table with the keys {choices(known)}.")
+    fields: Json = {}
+    for spelling, value in table.items():
+        key = known.get(_fold(spelling))
+        if key is None:
+            raise _Fault(
+                (*where, spelling), f"there is no key {shown(spelling)}. Use: {choices(known)}."
+            )
+        if key.name in fields:
+            raise _Fault((*where, spelling), f"`{key.name}` is given twice.")
+        try:
+            fields[key.name] = value if _is_table(key, value) else check_value(key, value)
+        except PinbridgeError as error:
+            raise _Fault((*where, spelling), error.message) from None
+    for key in keys:
+        if key.required and key.name not in fields:
+            raise _Fault(where, f"`{key.name}` is missing.")
+    return fields
+
+
+def _is_table(key: Parameter, value: Any) -> bool:
+    """A table's entries are checked in their turn, where the message can name their line."""
+    return key.type == "object" and isinstance(value, dict)
+
+
+def _fold(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _line_of(text: str, where: KeyPath) -> int:
+    """The first line that spells out the most of `where`; tomllib keeps no positions."""
+    wanted = [_fold(part) for part in where]
+    table: list[str] = []
+    best_line, best_depth = 1, 0
+    for number, line in enumerate(text.split("\n"), 1):
+        found = re.match(r"\s*(?:\[+([^\]]*)\]|([^=#]+)=)", line)
+        if not found:
+            continue
+        parts = [
+            _fold(part.strip().strip("\"'")) for part in (found[1] or found[2] or "").split(".")
+        ]
+        table = parts if found[1] else table
+        path = (parts if found[1] else table + parts)[: len(wanted)]
+        if path == wanted[: len(path)] and len(path) > best_depth:
+            best_line, best_depth = number, len(path)
+    return best_line

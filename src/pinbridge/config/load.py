@@ -1,0 +1,96 @@
+"""Joins every way of naming boards into one `Settings`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pinbridge.address import BAUD, Address, parse_address
+from pinbridge.arguments import check_value
+from pinbridge.config.file import read_config
+from pinbridge.config.settings import Settings, check_board_id
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.folders import config_folder
+from pinbridge.launch import Launch
+
+SERIAL_PORT_ID = "esp32"  # the id that mcpu-client's users have in their history and their SQL
+
+_DEVICES_FORMS = "ID:PORT:BAUD, ID:HOST:PORT:tcp or ID:mock"
+
+
+def load_settings(launch: Launch) -> Settings:
+    """The home config's limits bind every client, even one that names another file."""
+    home_file = config_folder() / "config.toml"
+    listed = rules = read_config(home_file) if home_file.exists() or home_file.is_symlink() else ()
+    if launch.config and Path(launch.config) != home_file:
+        listed = read_config(Path(launch.config))
+        rules += listed
+    boards = {board.id: board.address for board in listed}
+    for board_id, address in _named_boards(launch):
+        # One port under two ids would be one board listed twice.
+        for other, known in list(boards.items()):
+            if known.place == address.place and not address.is_simulated:
+                del boards[other]
+                address = replace(address, options={**known.options, **address.options})
+        boards[board_id] = address
+    return Settings(boards, rules, launch.read_only, launch.toolset)
+
+
+def _named_boards(launch: Launch) -> list[tuple[str, Address]]:
+    environ = {name: value.strip().strip("\"'").strip() for name, value in launch.environ.items()}
+    source = "SERIAL_PORT and SERIAL_BAUD" if environ.get("SERIAL_PORT") else "DEVICES"
+    try:
+        from_environment = _unique(list(_from_environment(environ)))
+        source = "--device"
+        return from_environment + _unique([_from_option(option) for option in launch.devices])
+    except PinbridgeError as error:
+        raise PinbridgeError(Code.INVALID_CONFIG, f"{source}: {error.message}") from None
+
+
+def _from_environment(environ: Mapping[str, str]) -> Iterator[tuple[str, Address]]:
+    if port := environ.get("SERIAL_PORT"):
+        yield SERIAL_PORT_ID, _with_baud(parse_address(port), environ.get("SERIAL_BAUD"))
+        return
+    for number, entry in enumerate(environ.get("DEVICES", "").split(","), 1):
+        if not entry.strip():
+            continue
+        board_id, _, where = (part.strip() for part in entry.partition(":"))
+        if not where:
+            raise PinbridgeError(Code.INVALID_CONFIG, f"entry {number} is not {_DEVICES_FORMS}.")
+        if tcp := re.fullmatch(r"(.+?)\s*:\s*(\d+)\s*:\s*tcp", where, re.IGNORECASE):
+            address = parse_address(f"tcp://{tcp[1]}:{tcp[2]}")
+        elif "://" not in where and (serial := re.fullmatch(r"(.+):([^:/]*)", where)):
+            # Linux's by-path names hold colons of their own, but end in no bare word or number.
+            is_baud = re.fullmatch(r"\s*\w*", serial[2])
+            address = parse_address(serial[1] if is_baud else where)
+            address = _with_baud(address, serial[2] if is_baud else None)
+        else:
+            address = parse_address(where)
+        yield check_board_id(board_id), address
+
+
+def _from_option(option: str) -> tuple[str, Address]:
+    named = re.fullmatch(r"([^=/:?]*)=(.*)", option, re.DOTALL)
+    address = parse_address(named[2] if named else option)
+    return check_board_id(named[1].strip()) if named else default_id(address), address
+
+
+def default_id(address: Address) -> str:
+    last_part = (address.path or address.target).rsplit("/", 1)[-1]
+    word = re.sub(r"\W+", "_", last_part).strip("_")[:60]
+    return word if word[:1].isalpha() else f"board{word}"
+
+
+def _with_baud(address: Address, baud: str | None) -> Address:
+    if not baud or not baud.strip():
+        return address
+    return replace(address, options={"baud": str(check_value(BAUD, baud)), **address.options})
+
+
+def _unique(boards: list[tuple[str, Address]]) -> list[tuple[str, Address]]:
+    seen = set()
+    for board_id, _ in boards:
+        if board_id in seen:
+            raise PinbridgeError(Code.INVALID_CONFIG, f"two boards have the id `{board_id}`.")
+        seen.add(board_id)
+    return boards

@@ -1,0 +1,63 @@
+"""What the operator asked for, however they said it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pinbridge.address import Address
+from pinbridge.arguments import shown
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.model import Limits
+
+DEFAULT_TIMEOUT_S = 10.0
+
+_BOARD_ID = re.compile(r"\w[\w.\- ]{0,63}")
+
+
+@dataclass(frozen=True, slots=True)
+class PinSettings:
+    key: str  # a number, label or name; only the board can say which pin that is
+    limits: Limits = field(default_factory=Limits)
+    name: str | None = None
+    unit: str | None = None
+    scale: float | None = None
+    offset: float | None = None
+    record_hz: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSettings:
+    allow: bool = True
+    approval: bool = False
+    read_only: bool = False  # the operator vouches that this custom tool changes nothing
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BoardSettings:
+    id: str
+    address: Address
+    read_only: bool = False
+    timeout_s: float | None = None
+    pins: tuple[PinSettings, ...] = ()
+    tools: Mapping[str, ToolSettings] = field(default_factory=dict)
+    source: str = ""  # the file that says so
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """One client's settings."""
+
+    boards: Mapping[str, Address] = field(default_factory=dict)
+    rules: tuple[BoardSettings, ...] = ()  # each binds its board, under whatever id
+    read_only: bool = False
+    toolset: str = "default"
+
+
+def check_board_id(board_id: str) -> str:
+    if not _BOARD_ID.fullmatch(board_id):
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT,
+            f"{shown(board_id)} cannot be a board's id. Use up to 64 letters, digits, _ and -.",
+        )
+    return board_id

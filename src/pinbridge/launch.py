@@ -1,0 +1,37 @@
+"""What a client was started with, unparsed, so that a light front can pass it to the hub."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+_BOARD_VARIABLES = ("SERIAL_PORT", "SERIAL_BAUD", "DEVICES")
+
+
+class Launch(NamedTuple):
+    devices: tuple[str, ...] = ()  # each ID=ADDRESS, or an address alone
+    config: str | None = None  # an absolute path
+    read_only: bool = False
+    toolset: str = "default"
+    environ: Mapping[str, str] = {}
+
+
+def launch_from_here(
+    devices: Iterable[str] = (),
+    config: str | os.PathLike[str] | None = None,
+    read_only: bool = False,
+    toolset: str = "default",
+) -> Launch:
+    """A launch that takes the rest from this process's environment and working directory."""
+    named = config or os.environ.get("PINBRIDGE_CONFIG", "").strip()
+    return Launch(
+        tuple(devices),
+        str(Path(named).expanduser().absolute()) if named else None,
+        read_only,
+        toolset,
+        {
+            name: value
+            for name, value in os.environ.items()
+            if name in _BOARD_VARIABLES or name.startswith(("MCPU_", "PINBRIDGE_"))
+        },
+    )
