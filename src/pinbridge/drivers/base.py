@@ -13,6 +13,8 @@ from pinbridge.model import OUTPUT_MODES, Description, Json, Mode, Pin, Request
 
 T = TypeVar("T")
 
+PING_TIMEOUT_S = 3.0  # room for a sketch that waits a second or two in its loop
+
 
 @dataclass(slots=True)
 class Context:
@@ -57,7 +59,8 @@ class Driver(ABC):
 
     async def recover(self, timeout_s: float) -> None:
         """After a time-out: return when a late reply can no longer be taken for the next one."""
-        await self.ping()
+        async with asyncio.timeout(PING_TIMEOUT_S):
+            await self.ping()
 
     async def stream(self, pin: Pin, rate_hz: float) -> float | None:
         """Have the board push `Samples` (0 stops it). The rate granted, or None if it cannot."""

@@ -29,6 +29,9 @@ class Link(ABC):
     async def set_baud(self, baud: int) -> None:
         self.baud = baud
 
+    async def wait_released(self) -> None:  # noqa: B027
+        """After `close`: return once another program can open the port."""
+
     def read_with(self, reader: Callable[[bytes], None] | None, unread: bytes = b"") -> None:
         """Hand incoming bytes to `reader`, starting with `unread` and any that nobody took."""
         self._reader = reader

@@ -1,0 +1,30 @@
+"""A link to a board that listens on a TCP port."""
+
+import asyncio
+import os
+
+from pinbridge.address import Address
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.links.base import Link
+from pinbridge.links.streams import TransportLink
+
+CONNECT_TIMEOUT_S = 3.0  # a sleeping WiFi board can take a second or two
+
+
+async def open_tcp(address: Address) -> Link:
+    """asyncio switches Nagle off, which stock firmware needs to see a request whole."""
+    link = TransportLink(f"{address} closed the connection.")
+    try:
+        async with asyncio.timeout(CONNECT_TIMEOUT_S):
+            await asyncio.get_running_loop().create_connection(
+                lambda: link, address.target, address.port or 0
+            )
+    except (OSError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else str(error) or "no answer"
+        raise PinbridgeError(
+            Code.OFFLINE,
+            f"Cannot reach {address}: {cause}. Check that the board is powered and on the "
+            "network, and that the host and port are those it printed.",
+        ) from error
+    return link
