@@ -1,0 +1,203 @@
+"""One physical board: it outlives its connections, and every client shares it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from pinbridge.address import Address
+from pinbridge.boards.connectors import CONNECTORS, Connector
+from pinbridge.boards.log import BoardLog
+from pinbridge.boards.memory import BoardMemory
+from pinbridge.boards.outputs import Outputs
+from pinbridge.boards.queue import Exchange, ExchangeQueue, Priority
+from pinbridge.drivers.base import Context, Driver
+from pinbridge.errors import Code, PinbridgeError, internal_error
+from pinbridge.events import Described, Event, MadeSafe, Notice
+from pinbridge.history import History
+from pinbridge.model import Description
+from pinbridge.policy.levels import is_declared_output
+
+if TYPE_CHECKING:
+    from pinbridge.boards.gate import Gate
+
+SETTLE_S = 10.0  # the longest that a call waits for a board which is still connecting
+
+_log = logging.getLogger(__name__)
+
+
+class State(StrEnum):
+    CONNECTING = "connecting"
+    ONLINE = "online"
+    OFFLINE = "offline"
+    DISCONNECTED = "disconnected"
+
+
+class Board:
+    def __init__(self, name: str, address: Address, history: History) -> None:
+        self.name = name  # in history, and to people; each client may have its own id for it
+        self.address = address
+        self.history = history
+        self.state = State.DISCONNECTED
+        self.reason = ""
+        self.description: Description | None = None  # the last known
+        self.driver: Driver | None = None
+        self.gates: list[Gate] = []  # one for each client
+        self.stops = 0
+        self.log = BoardLog()
+        self.queue = ExchangeQueue()
+        self._memory = BoardMemory(address)
+        self.outputs = Outputs(self.submit, self.emit, self._memory)
+        self.connector = self._new_connector()
+        self._listeners: list[Callable[[Event], None]] = []
+        self._changed = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+        self._switching = asyncio.Lock()
+
+    def listen(self, listener: Callable[[Event], None]) -> Callable[[], None]:
+        """Hear every event; `Described` follows each connection. Returns how to stop."""
+        self._listeners = [*self._listeners, listener]
+
+        def stop() -> None:
+            self._listeners = [other for other in self._listeners if other is not listener]
+
+        return stop
+
+    def emit(self, event: Event) -> None:
+        self.log.add(event)
+        if isinstance(event, Notice):
+            self.history.add_event(self.name, event.kind, event.text)
+        elif isinstance(event, Described):
+            self.description = event.description
+        elif isinstance(event, MadeSafe):
+            self.outputs.board_made_safe(event.pin, event.reason)
+        for listener in self._listeners:
+            try:
+                listener(event)
+            except Exception:
+                _log.exception("A listener of %s failed", self.name)
+
+    def submit(self, exchange: Exchange, priority: Priority) -> "asyncio.Future[Any]":
+        """Only the gate, and work that moves no pin, may call this."""
+        if self.state is not State.ONLINE:
+            exchange.fail(self.unavailable())
+            return exchange.outcome
+        return self.queue.submit(exchange, priority)
+
+    def unavailable(self) -> PinbridgeError:
+        return PinbridgeError(Code.OFFLINE, f"{self.name} is {self.state}. {self.reason}".strip())
+
+    async def settle(self, timeout_s: float = SETTLE_S) -> None:
+        """Wait until it is known whether the board answers."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while self.state is State.CONNECTING:
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    def open(self, after: Awaitable[object] | None = None) -> None:
+        """Connect, and keep connecting. `after` is the release of the port by a former board."""
+        self._enter(State.CONNECTING)
+        self._task = asyncio.create_task(self._stay_connected(after))
+
+    async def reopen(self) -> None:
+        """Start afresh, accepting whichever board is at the address now."""
+        async with self._switching:
+            if self.state in (State.OFFLINE, State.DISCONNECTED):
+                await self._release()
+                self.connector = self._new_connector()
+                self.open()
+
+    async def disconnect(self, why: str) -> None:
+        async with self._switching:
+            if self.state is not State.DISCONNECTED:
+                self._enter(State.DISCONNECTED, why)
+                self.emit(Notice("disconnected", why))
+            await self._release()
+
+    async def _release(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+            self._task = None
+        await self.connector.close()
+
+    def _new_connector(self) -> Connector:
+        memory = self._memory
+        context = Context(
+            self.emit, self.address.options, {}, memory.facts, memory.save, self._is_output
+        )
+        return CONNECTORS[self.address.scheme](self.address, context)
+
+    def _is_output(self, number: int) -> bool:
+        pins = (gate.policy.pins.by_number.get(number) for gate in self.gates if self.description)
+        return number in self.outputs.by_pin or any(
+            pin and is_declared_output(pin.limits) for pin in pins
+        )
+
+    def _enter(self, state: State, reason: str = "") -> None:
+        self.state, self.reason = state, reason
+        self._changed.set()
+        if state is not State.ONLINE:
+            code = Code.RESET if state is State.CONNECTING else Code.OFFLINE
+            self.queue.drop(code, self.unavailable().message)
+
+    def _report(self, reason: str) -> None:
+        """Only the first failure is news; later ones refine the reason."""
+        news = self.state is not State.OFFLINE
+        self._enter(State.OFFLINE, reason)
+        if news:
+            self.emit(Notice("offline", reason))
+
+    async def _stay_connected(self, after: Awaitable[object] | None) -> None:
+        if after:
+            await after
+        identity: str | None = None
+        was_reset = False
+        while True:
+            try:
+                driver = await self.connector.connect(self._report)
+                self._check_identity(driver, identity)
+                identity = driver.description.identity
+                cause = await self._serve(driver, was_reset)
+            except PinbridgeError as error:
+                cause = error
+            except Exception as error:
+                _log.exception("Connecting to %s failed", self.name)
+                cause = internal_error(error)
+            was_reset = cause.code is Code.RESET
+            if was_reset and self.state is State.ONLINE:
+                self._enter(State.CONNECTING, "It was reset.")
+                self.emit(Notice("reset", cause.message))
+                continue
+            if not was_reset:
+                self._report(cause.message)
+            await asyncio.sleep(self.connector.retry_s)
+
+    def _check_identity(self, driver: Driver, expected: str | None) -> None:
+        found = driver.description.identity
+        if expected not in (None, found) and not self.connector.proves_identity:
+            error = PinbridgeError(
+                Code.OFFLINE,
+                f"{self.address} now answers as `{found}`, not `{expected}`, so it may be another "
+                "board. Plug the right one in, or use `connect` to accept this one.",
+            )
+            driver.end(error)
+            raise error
+
+    async def _serve(self, driver: Driver, was_reset: bool) -> PinbridgeError:
+        self.driver = driver
+        try:
+            self._enter(State.ONLINE)
+            self.description = driver.description
+            self.outputs.on_connected(driver, was_reset)
+            self.emit(
+                Notice("online", f"Connected to {self.address} ({self.description.protocol}).")
+            )
+            self.emit(Described(driver.description))
+            return await self.queue.serve(driver)
+        finally:
+            self.driver = None
+            driver.end(PinbridgeError(Code.OFFLINE, "The board was released."))

@@ -1,0 +1,25 @@
+"""Who is asking."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+# Puts a question to a person. None means that nobody can be asked this way just now.
+Ask = Callable[[str], Awaitable[bool | None]]
+
+
+@dataclass(eq=False, slots=True)
+class Owner:
+    """Whose outputs they are: a client, or a script. They go safe when their owner ends."""
+
+    name: str
+    holds: bool = False  # its writes are held unless they say otherwise
+    exclusive: bool = False  # no other exclusive owner may drive a pin that it drives
+    ended: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    owner: Owner
+    ask: Ask | None = None
+    waits_for_approval: bool = False  # with nobody to ask, wait for `pinbridge approve`
+    background: bool = False  # yields to other calls, and is left out of the audit

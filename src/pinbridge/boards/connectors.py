@@ -1,0 +1,133 @@
+"""Gets from an address to a working driver, once for each connection."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from pinbridge.address import Address
+from pinbridge.drivers.base import Context, Driver
+from pinbridge.drivers.detection import Detector, opening_baud
+from pinbridge.drivers.opening import start_driver
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.links.base import Link
+from pinbridge.links.ports import PortFinder
+from pinbridge.links.serial import open_serial
+from pinbridge.links.tcp import open_tcp
+from pinbridge.virtual.registry import open_virtual, with_bench_names
+
+HANDSHAKE_TIMEOUT_S = 12.0  # a long tool list at 9600 baud, from a sketch with a slow loop
+
+Report = Callable[[str], None]
+
+
+class Connector(ABC):
+    retry_s = 0.25
+    link: Link | None = None
+
+    def __init__(self, address: Address, context: Context) -> None:
+        self.address = address
+        self.context = context
+
+    @abstractmethod
+    async def connect(self, report: Report) -> Driver:
+        """A driver that has shaken hands. While it keeps trying, it tells `report` why."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def places(self) -> set[str]:
+        """Every name for where the board is now."""
+        return {self.address.place}
+
+    @property
+    def proves_identity(self) -> bool:
+        """Whether the hardware is known to be the same, whatever its firmware says."""
+        return False
+
+
+class WireConnector(Connector):
+    """Keeps its link open through resets and silences."""
+
+    _detector: Detector
+
+    @abstractmethod
+    async def _open(self) -> Link: ...
+
+    async def connect(self, report: Report) -> Driver:
+        if self.link is None or self.link.ended.done():
+            await self.close()
+            self.link = await self._open()
+            self._detector = Detector(self.link, self.context, report)
+        kind, heard = await self._detector.detect()
+        try:
+            async with asyncio.timeout(HANDSHAKE_TIMEOUT_S):
+                driver = await start_driver(kind, self.link, self.context, heard)
+        except TimeoutError:
+            raise PinbridgeError(
+                Code.OFFLINE,
+                f"The board speaks {kind.protocol} but did not describe itself within "
+                f"{HANDSHAKE_TIMEOUT_S:g} s. {kind.silence_hint or 'Press its reset button.'}",
+            ) from None
+        self._remember(kind.protocol, self.link.baud)
+        return driver
+
+    async def close(self) -> None:
+        if self.link:
+            self.link.close()
+            await self.link.wait_released()
+
+    def _remember(self, protocol: str, baud: int | None) -> None:
+        self.context.remembered.update(protocol=protocol, baud=baud)
+        self.context.save()
+
+
+class SerialConnector(WireConnector):
+    def __init__(self, address: Address, context: Context) -> None:
+        super().__init__(address, context)
+        self._finder = PortFinder(address.target)
+        self._path: str | None = None
+
+    async def _open(self) -> Link:
+        self._path = None
+        path = await asyncio.to_thread(self._finder.locate)
+        reset = self.address.options.get("reset") != "false"
+        link = await open_serial(path, opening_baud(self.context), reset)
+        self._path = path
+        return link
+
+    def _remember(self, protocol: str, baud: int | None) -> None:
+        self._finder.confirm()
+        self.context.remembered["usb_id"] = self._finder.usb_id
+        super()._remember(protocol, baud)
+
+    def places(self) -> set[str]:
+        return {self._path or self.address.place, self._finder.usb_id or ""} - {""}
+
+    @property
+    def proves_identity(self) -> bool:
+        return self._finder.usb_id is not None
+
+
+class TcpConnector(WireConnector):
+    retry_s = 0.4
+
+    async def _open(self) -> Link:
+        return await open_tcp(self.address)
+
+
+class VirtualConnector(WireConnector):
+    async def connect(self, report: Report) -> Driver:
+        driver = await super().connect(report)
+        driver.description = with_bench_names(driver.description)
+        return driver
+
+    async def _open(self) -> Link:
+        self.context.options = {**self.address.options, "protocol": self.address.target}
+        return open_virtual(self.address.target)
+
+
+CONNECTORS: dict[str, Callable[[Address, Context], Connector]] = {
+    "serial": SerialConnector,
+    "tcp": TcpConnector,
+    "sim": VirtualConnector,
+}

@@ -1,0 +1,135 @@
+"""The one way to a board: resolve, validate, apply policy, ask, send, record."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pinbridge.boards.approvals import Approvals
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.caller import Caller
+from pinbridge.boards.queue import Exchange, Priority
+from pinbridge.config.settings import BoardSettings
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.model import Effect, Json, Pin
+from pinbridge.policy.rules import Decision, Policy
+from pinbridge.schema import finite_number
+from pinbridge.vocabulary import ADC_READ
+
+_REFUSALS = {
+    Code.DENIED,
+    Code.APPROVAL_REQUIRED,
+    Code.INVALID_ARGUMENT,
+    Code.INVALID_CONFIG,
+    Code.UNKNOWN_PIN,
+    Code.UNKNOWN_TOOL,
+    Code.PIN_IN_USE,
+    Code.STOPPED,
+    Code.TOO_LARGE,
+}
+
+
+class Gate:
+    """One client's way to one board, under that client's id for it and its limits."""
+
+    def __init__(
+        self,
+        board_id: str,
+        board: Board,
+        rules: Callable[[], Sequence[BoardSettings]],
+        read_only: bool,
+        approvals: Approvals,
+    ) -> None:
+        self.id = board_id
+        self.board = board
+        self._rules = rules
+        self._read_only = read_only
+        self._approvals = approvals
+        self._policy: Policy | None = None
+
+    @property
+    def policy(self) -> Policy:
+        """Raises until the board has described itself once."""
+        description = self.board.description
+        if description is None:
+            raise self.board.unavailable()
+        if self._policy is None or self._policy.description is not description:
+            self._policy = Policy(description, self._rules(), self._read_only)
+        return self._policy
+
+    def rules_changed(self) -> None:
+        self._policy = None
+
+    async def ready(self) -> Policy:
+        """Wait for a board that is connecting; raise at once for one that is known to be away."""
+        if self.board.state is State.CONNECTING:
+            await self.board.settle()
+        if self.board.state is not State.ONLINE:
+            raise self.board.unavailable()
+        return self.policy
+
+    async def call(self, tool: str, arguments: Mapping[str, Any], caller: Caller) -> Json:
+        if caller.background:
+            return await self._call(tool, arguments, caller)
+        started_s, began = time.time(), time.perf_counter()
+        result: Json | None = None
+        failure: Json | None = {"code": "cancelled", "may_have_run": True}
+        status = "error"
+        try:
+            result = await self._call(tool, arguments, caller)
+            status, failure = "ok", None
+            return result
+        except PinbridgeError as error:
+            status, failure = "refused" if error.code in _REFUSALS else "error", error.to_json()
+            raise
+        finally:
+            self.board.history.add_call(
+                device=self.board.name,
+                tool=tool,
+                arguments=dict(arguments),
+                result=result,
+                error=failure,
+                status=status,
+                started_s=started_s,
+                latency_ms=(time.perf_counter() - began) * 1000,
+                client=caller.owner.name,
+            )
+
+    async def _call(self, tool: str, arguments: Mapping[str, Any], caller: Caller) -> Json:
+        board, owner, stops = self.board, caller.owner, self.board.stops
+        decision = (await self.ready()).decide(tool, arguments, owner.holds)
+        if decision.needs_approval:
+            await self._approve(decision, caller)
+            # The board or its limits may have changed while a person was thinking.
+            if (await self.ready()).decide(tool, arguments, owner.holds) != decision:
+                raise PinbridgeError(Code.RESET, "The board changed meanwhile. Nothing was sent.")
+        request = decision.request
+        if decision.effect is Effect.READ:
+            exchange = Exchange(lambda driver: driver.call(request), request.timeout_s)
+        elif board.stops != stops or owner.ended:
+            raise PinbridgeError(Code.STOPPED, "A stop came before this write. Nothing was sent.")
+        else:
+            exchange = Exchange(
+                lambda driver: board.outputs.write(driver, decision, owner),
+                request.timeout_s,
+                owner,
+            )
+        priority = Priority.BACKGROUND if caller.background else Priority.CALL
+        result: Json = await board.submit(exchange, priority)
+        if request.pin and request.tool.name == ADC_READ.name:
+            result = _with_units(result, request.pin)
+        return {**result, "simulated": True} if board.address.is_simulated else result
+
+    async def _approve(self, decision: Decision, caller: Caller) -> None:
+        if caller.background:
+            raise PinbridgeError(
+                Code.APPROVAL_REQUIRED, f"{decision.request.tool.name} needs approval each time."
+            )
+        await self._approvals.obtain(self.board.name, decision.request, caller)
+
+
+def _with_units(result: Json, pin: Pin) -> Json:
+    raw = finite_number(result.get("value"))
+    if raw is None or (pin.unit, pin.scale, pin.offset) == ("", 1, 0):
+        return result
+    scaled = float(f"{raw * pin.scale + pin.offset:.6g}")
+    return {**result, "scaled": scaled, **({"unit": pin.unit} if pin.unit else {})}

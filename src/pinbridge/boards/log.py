@@ -1,0 +1,64 @@
+"""What a board printed, and what happened to it."""
+
+import itertools
+import time
+from collections import deque
+from datetime import UTC, datetime
+
+from pinbridge.events import Crossing, Event, Notice, Printed
+from pinbridge.model import Json
+
+MAX_ENTRIES = 2000
+MAX_ENTRIES_READ = 100
+MAX_CHARACTERS_READ = 16_000
+
+
+class BoardLog:
+    def __init__(self) -> None:
+        self._entries: deque[tuple[int, float, str, str]] = deque(maxlen=MAX_ENTRIES)
+        self._count = 0
+
+    def add(self, event: Event) -> None:
+        match event:
+            case Printed(text):
+                kind = "print"
+            case Notice(kind, text):
+                pass
+            case Crossing(pin, kind, value):
+                text = f"pin {pin} reads {value:g}"
+            case _:
+                return
+        self._count += 1
+        self._entries.append((self._count, time.time(), kind, text))
+
+    def read(self, since: int | None = None) -> Json:
+        """The entries after number `since`, or the newest. `next` is the `since` to go on from."""
+        oldest = self._count - len(self._entries)
+        # A number past the end comes from an earlier log, so all of this one is news.
+        start = 0 if since is not None and since > self._count else since
+        if start is None:
+            found = list(itertools.islice(reversed(self._entries), MAX_ENTRIES_READ))
+        else:
+            skip = max(0, start - oldest)
+            found = list(itertools.islice(self._entries, skip, skip + MAX_ENTRIES_READ))
+        sizes = itertools.accumulate(len(text) for *_, text in found)
+        fitting = sum(size <= MAX_CHARACTERS_READ for size in sizes)
+        found = sorted(found[: max(1, fitting)])
+        last = found[-1][0] if found else self._count
+        result: Json = {
+            "entries": [
+                {"seq": seq, "time": _iso(when), "kind": kind, "text": text}
+                for seq, when, kind, text in found
+            ],
+            "next": last,
+        }
+        if last < self._count:
+            result["more"] = self._count - last
+        if start is not None and start < oldest:
+            result["dropped"] = oldest - start
+        return result
+
+
+def _iso(when: float) -> str:
+    moment = datetime.fromtimestamp(when, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,171 @@
+"""One exchange at a time on a board's wire, the most urgent first."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from pinbridge.boards.caller import Owner
+from pinbridge.drivers.base import PING_TIMEOUT_S, Driver
+from pinbridge.errors import Code, PinbridgeError, internal_error
+
+MAX_QUEUED = 2048
+MAX_WAIT_S = 30.0  # a command that has waited longer is no longer what its sender meant
+MAX_BACKGROUND_WAIT_S = 0.2  # after which it gets one turn, so that buffers do not wrap
+MAX_PING_TIMEOUT_S = 10.0
+
+_log = logging.getLogger(__name__)
+
+
+class Priority(IntEnum):
+    STOP = 0
+    CALL = 1
+    BACKGROUND = 2
+
+
+@dataclass(slots=True)
+class Exchange:
+    """Once begun it runs to its end, even if its caller leaves, so that replies stay matched."""
+
+    run: Callable[[Driver], Awaitable[Any]]
+    timeout_s: float
+    writer: Owner | None = None  # set on a write, which a stop or its owner's end drops
+    queued_at: float = 0.0
+    outcome: "asyncio.Future[Any]" = field(
+        default_factory=lambda: asyncio.get_running_loop().create_future()
+    )
+
+    def fail(self, error: PinbridgeError) -> None:
+        if not self.outcome.done():
+            self.outcome.set_exception(error)
+            self.outcome.exception()  # its caller may have gone, which is no fault
+
+
+class ExchangeQueue:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._lanes: tuple[deque[Exchange], ...] = tuple(deque() for _ in Priority)
+        self._idle: asyncio.Future[None] | None = None
+        self._last_exchange = 0.0
+        self._background_since = 0.0  # when calls began to keep background work waiting
+        self._background_ran = False
+        self._ping_timeout_s = PING_TIMEOUT_S
+
+    def submit(self, exchange: Exchange, priority: Priority) -> "asyncio.Future[Any]":
+        lane = self._lanes[priority]
+        if len(lane) >= MAX_QUEUED and priority is not Priority.STOP:
+            raise PinbridgeError(
+                Code.BUSY, f"{MAX_QUEUED} calls already wait for this board. Nothing was sent."
+            )
+        exchange.queued_at = self._loop.time()
+        lane.append(exchange)
+        self._wake()
+        return exchange.outcome
+
+    def drop(
+        self, code: Code, why: str, which: Callable[[Exchange], bool] = lambda _: True
+    ) -> None:
+        for lane in self._lanes:
+            waiting = list(lane)
+            lane.clear()
+            for exchange in waiting:
+                if which(exchange):
+                    exchange.fail(PinbridgeError(code, f"{why} Nothing was sent."))
+                else:
+                    lane.append(exchange)
+
+    async def serve(self, driver: Driver) -> PinbridgeError:
+        """Run exchanges until the driver ends or the board falls silent. Returns the cause."""
+        driver.ended.add_done_callback(lambda _: self._wake())
+        self._last_exchange = self._loop.time()
+        alarm: asyncio.TimerHandle | None = None
+        try:
+            while not driver.ended.done():
+                ping_due = self._last_exchange + driver.ping_interval_s
+                if exchange := self._next():
+                    await self._run(exchange, driver)
+                elif self._loop.time() >= ping_due:
+                    await self._check_alive(driver, driver.ping(), self._ping_timeout_s)
+                else:
+                    # An alarm that rings early is cheaper than a new one for every call.
+                    if alarm is None or alarm.when() <= self._loop.time() + 0.02:
+                        alarm = self._loop.call_at(ping_due, self._wake)
+                    self._idle = self._loop.create_future()
+                    await self._idle
+        finally:
+            if alarm:
+                alarm.cancel()
+        return driver.ended.result()
+
+    def _wake(self) -> None:
+        if self._idle and not self._idle.done():
+            self._idle.set_result(None)
+
+    def _next(self) -> Exchange | None:
+        stops, calls, background = self._lanes
+        now = self._loop.time()
+        if self._background_ran or not (calls and background):
+            self._background_since, self._background_ran = now, False
+        while stops or calls or background:
+            overdue = background and now - self._background_since > MAX_BACKGROUND_WAIT_S
+            lane = stops or (background if overdue else calls or background)
+            exchange = lane.popleft()
+            if lane is not stops and now - exchange.queued_at > MAX_WAIT_S:
+                exchange.fail(
+                    PinbridgeError(
+                        Code.BUSY, f"The board was busy for {MAX_WAIT_S:g} s. Nothing was sent."
+                    )
+                )
+            if not exchange.outcome.done():
+                self._background_ran = lane is background
+                return exchange
+        return None
+
+    async def _run(self, exchange: Exchange, driver: Driver) -> None:
+        try:
+            async with asyncio.timeout(exchange.timeout_s):
+                result = await exchange.run(driver)
+        except PinbridgeError as error:
+            exchange.fail(error)
+        except TimeoutError:
+            exchange.fail(_timed_out(exchange))
+            limit = exchange.timeout_s + self._ping_timeout_s
+            await self._check_alive(driver, driver.recover(exchange.timeout_s), limit)
+        except asyncio.CancelledError:
+            exchange.fail(
+                PinbridgeError(Code.OFFLINE, "The board was released.", may_have_run=True)
+            )
+            raise
+        except Exception as error:
+            _log.exception("The driver failed")
+            exchange.fail(internal_error(error))
+        else:
+            if not exchange.outcome.done():
+                exchange.outcome.set_result(result)
+        self._last_exchange = self._loop.time()
+
+    async def _check_alive(self, driver: Driver, check: Awaitable[None], limit_s: float) -> None:
+        try:
+            async with asyncio.timeout(limit_s):
+                await check
+        except TimeoutError:
+            # If it comes back, it may only be a sketch with a slow loop.
+            self._ping_timeout_s = min(2 * self._ping_timeout_s, MAX_PING_TIMEOUT_S)
+            driver.end(PinbridgeError(Code.OFFLINE, "The board has stopped answering."))
+        except PinbridgeError as error:
+            _log.debug("A ping failed: %s", error)
+        self._last_exchange = self._loop.time()
+
+
+def _timed_out(exchange: Exchange) -> PinbridgeError:
+    advice = (
+        "The outcome is unknown: read the state before repeating it." if exchange.writer else ""
+    )
+    return PinbridgeError(
+        Code.TIMEOUT,
+        f"The board did not answer within {exchange.timeout_s:g} s. {advice}".strip(),
+        may_have_run=True,
+    )

@@ -1,0 +1,58 @@
+"""One scale for every way of driving a pin, so that a limit binds it in any mode."""
+
+from dataclasses import dataclass
+
+from pinbridge.model import FULL_DUTY, Guard, Limits, Mode, Pin, Request
+from pinbridge.vocabulary import MAX_ANGLE, WRITERS
+
+# The level that a pin takes on entering each output mode; a servo starts at its centre.
+LEVEL_ON_ENTERING = {Mode.OUTPUT: 0, Mode.PWM: 0, Mode.SERVO: MAX_ANGLE // 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Drive:
+    """A pin's mode and level: duty, with high as full duty, or degrees."""
+
+    mode: Mode
+    level: int
+
+    @property
+    def wire_level(self) -> int:
+        return int(self.level > 0) if self.mode is Mode.OUTPUT else self.level
+
+
+def is_declared_output(limits: Limits) -> bool:
+    return (limits.min, limits.max, limits.safe, limits.max_on_s) != (None, None, None, None)
+
+
+def highest_level(pin: Pin, mode: Mode) -> float | None:
+    """On a pin that cannot dim, `max = 1` can only mean that high is allowed."""
+    on_off = mode is Mode.OUTPUT and Mode.PWM not in pin.modes
+    return FULL_DUTY if on_off and pin.limits.max == 1 else pin.limits.max
+
+
+def safe_drive(pin: Pin, mode: Mode) -> Drive | None:
+    """Where a pin driven in `mode` goes to be safe. None for a servo that stays put."""
+    safe = pin.limits.safe
+    if mode is Mode.SERVO:
+        if safe is not None:
+            return Drive(mode, min(safe, MAX_ANGLE))
+        if pin.limits.max_on_s is None:
+            return None
+        # A time limit has to end something, so the pulses stop.
+        return Drive(Mode.OUTPUT, 0) if Mode.OUTPUT in pin.modes else None
+    safe = safe or 0
+    means_high = safe == 1 and mode is Mode.OUTPUT and (highest_level(pin, mode) or 255) >= 255
+    if safe and (means_high or Mode.PWM not in pin.modes):
+        if 1 < safe < FULL_DUTY and Mode.SERVO in pin.modes:
+            return Drive(Mode.SERVO, min(safe, MAX_ANGLE))
+        return Drive(Mode.OUTPUT, FULL_DUTY)
+    return Drive(mode if safe in (0, FULL_DUTY) else Mode.PWM, safe)
+
+
+def request_to_drive(pin: Pin, drive: Drive, timeout_s: float) -> Request:
+    """A held write of a safe level."""
+    tool, argument = WRITERS[drive.mode]
+    level = bool(drive.level) if drive.mode is Mode.OUTPUT else drive.level
+    guard = Guard(hold=True, safe=drive.wire_level, max_on_s=pin.limits.max_on_s)
+    return Request(tool, {"pin": pin.number, argument: level}, pin, guard, timeout_s)
