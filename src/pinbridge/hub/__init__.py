@@ -1,0 +1,1 @@
+"""Owns the boards, history and jobs, and serves many clients at once."""

@@ -1,0 +1,124 @@
+"""The boards that are open, shared by every client."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Mapping
+
+from pinbridge.address import Address
+from pinbridge.boards.approvals import Approvals
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.stopping import begin_stop, finish_stop, release_board
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Notice
+from pinbridge.folders import data_folder
+from pinbridge.history import History
+from pinbridge.model import Json
+
+MAX_BOARDS = 2000
+TIDY_INTERVAL_S = 1.0
+
+
+class Hub:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.history = History(data_folder(), environ)
+        self.approvals = Approvals(self._audit)
+        self.boards: dict[str, Board] = {}
+        self.on_board: list[Callable[[Board], None]] = []  # before a new board connects
+        self.on_stop: list[Callable[[], None]] = []
+        self.keepers: list[Callable[[Board], bool]] = []  # true keeps a board with no client open
+        self.closed = asyncio.Event()
+        self._simulated: dict[tuple[str, str], Board] = {}
+        self._kept_until: dict[Board, float] = {}
+        self._closing: dict[asyncio.Task[None], Board] = {}
+        self._tidying = asyncio.create_task(self._keep_tidy())
+
+    def find(self, board_id: str, address: Address) -> Board | None:
+        if address.is_simulated:
+            # Simulated boards are nowhere, so their ids tell them apart.
+            return self._simulated.get((board_id, address.target))
+        place = address.place
+        return next((b for b in self.boards.values() if place in b.connector.places()), None)
+
+    def acquire(self, board_id: str, address: Address) -> Board:
+        """The board at `address`, opened if need be. Give it a gate before the next await."""
+        if board := self.find(board_id, address):
+            return board
+        if len(self.boards) >= MAX_BOARDS:
+            raise PinbridgeError(Code.TOO_LARGE, f"One hub holds at most {MAX_BOARDS} boards.")
+        names = itertools.chain([board_id], (f"{board_id}_{n}" for n in itertools.count(2)))
+        board = Board(next(n for n in names if n not in self.boards), address, self.history)
+        self.boards[board.name] = board
+        if address.is_simulated:
+            self._simulated[board_id, address.target] = board
+        for hook in self.on_board:
+            hook(board)
+        former = [task for task, old in self._closing.items() if old.address.place == address.place]
+        board.open(after=asyncio.ensure_future(asyncio.wait(former)) if former else None)
+        return board
+
+    def keep(self, board: Board, seconds: float) -> None:
+        """Leave `board` open for this long, even with no client."""
+        self._kept_until[board] = time.monotonic() + seconds
+
+    async def stop_all(self, by: str) -> list[Json]:
+        """Every output of every board to its safe value. All is queued before any wait."""
+        begun = [(board, begin_stop(board, by)) for board in self.boards.values()]
+        self.approvals.withdraw_all()
+        for hook in self.on_stop:
+            hook()
+        reports = await asyncio.gather(*(finish_stop(b, attempts, by) for b, attempts in begun))
+        return [report for of_board in reports for report in of_board]
+
+    def tidy(self) -> None:
+        """Free the ports that nobody needs."""
+        now = time.monotonic()
+        for board in list(self.boards.values()):
+            lingering = (
+                self._kept_until.get(board, 0) > now and board.state is not State.DISCONNECTED
+            )
+            if not (board.gates or lingering or self._is_working(board)):
+                self._retire(board)
+
+    def has_work(self) -> bool:
+        """Whether something is pending that ending the hub would cut short."""
+        return any(self._is_working(board) for board in self.boards.values())
+
+    def _is_working(self, board: Board) -> bool:
+        return board.outputs.timing or any(keeper(board) for keeper in self.keepers)
+
+    async def close(self) -> None:
+        self._tidying.cancel()
+        self.approvals.withdraw_all()
+        for board in list(self.boards.values()):
+            self._retire(board)
+        await self.wait_released()
+        await asyncio.to_thread(self.history.close)
+        self.closed.set()
+
+    async def wait_released(self) -> None:
+        if self._closing:
+            await asyncio.wait(list(self._closing))
+
+    def _retire(self, board: Board) -> None:
+        del self.boards[board.name]
+        self._kept_until.pop(board, None)
+        self._simulated = {key: b for key, b in self._simulated.items() if b is not board}
+        task = asyncio.create_task(_close(board))
+        self._closing[task] = board
+        task.add_done_callback(self._closing.pop)
+
+    async def _keep_tidy(self) -> None:
+        while True:
+            await asyncio.sleep(TIDY_INTERVAL_S)
+            self.tidy()
+
+    def _audit(self, device: str, kind: str, text: str) -> None:
+        if board := self.boards.get(device):
+            board.emit(Notice(kind, text))
+
+
+async def _close(board: Board) -> None:
+    await release_board(board, "the port is being released")
+    await board.disconnect("No client needs it.")
+    board.outputs.close()

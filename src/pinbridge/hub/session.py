@@ -1,0 +1,218 @@
+"""One client of the hub: its boards, its limits and the outputs that it owns."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Callable, Mapping
+
+from pinbridge.address import Address, parse_address
+from pinbridge.arguments import shown
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.caller import Owner
+from pinbridge.boards.gate import Gate
+from pinbridge.boards.memory import BoardMemory
+from pinbridge.boards.stopping import release_board, release_owner
+from pinbridge.config.load import default_id
+from pinbridge.config.settings import BoardSettings, Settings, check_board_id
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.events import Described, Event
+from pinbridge.hub.hub import Hub
+from pinbridge.model import Json
+
+MAX_CONNECTED = 64  # boards that one client may add to those configured
+FIRST_LIST_WAIT_S = 5.8
+
+
+class Session:
+    """A configured board is opened when it is first used, or by `attach_all`."""
+
+    def __init__(self, hub: Hub, settings: Settings, owner: Owner, operator: bool = False) -> None:
+        """An operator, unlike an agent, may connect to any network address."""
+        self.hub = hub
+        self.settings = settings
+        self.operator = operator
+        self.owner = owner
+        self.addresses = dict(settings.boards)
+        self.connected: dict[str, str] = {}  # the addresses that `connect` added, as given
+        self.gates: dict[str, Gate] = {}
+        self.on_tools_changed: list[Callable[[], None]] = []
+        self.on_close: list[Callable[[], None]] = []
+        self._unlisten: dict[str, Callable[[], None]] = {}
+
+    def board_id(self, device: str | None) -> str:
+        if device is None or not device.strip():
+            if len(self.addresses) == 1:
+                return next(iter(self.addresses))
+            problem = "Say which board with `device`"
+        else:
+            if device in self.addresses:
+                return device
+            alike = [i for i in self.addresses if i.casefold() == device.strip().casefold()]
+            with contextlib.suppress(PinbridgeError):
+                place = parse_address(device).place
+                alike = alike or [i for i, known in self.addresses.items() if known.place == place]
+            if len(alike) == 1:
+                return alike[0]
+            problem = f"There is no board {shown(device)}"
+        if not self.addresses:
+            raise PinbridgeError(
+                Code.UNKNOWN_DEVICE,
+                "No board is connected. Find its port with `list_ports`, then `connect` to it; "
+                "sim://mcpu is a simulated one.",
+            )
+        raise PinbridgeError(Code.UNKNOWN_DEVICE, f"{problem}. Boards: {choices(self.addresses)}.")
+
+    def gate(self, device: str | None = None) -> Gate:
+        board_id = self.board_id(device)
+        return self.gates.get(board_id) or self._attach(board_id)
+
+    def attach_all(self) -> list[Gate]:
+        return [self.gate(board_id) for board_id in self.addresses]
+
+    def include_open_boards(self) -> None:
+        """For a person's interfaces: see the boards of the hub's other clients too."""
+        own = {address.place for address in self.addresses.values() if not address.is_simulated}
+        for name, board in self.hub.boards.items():
+            if board.address.place not in own:
+                self.addresses.setdefault(name, board.address)
+
+    async def settle(self, timeout_s: float = FIRST_LIST_WAIT_S) -> None:
+        waiting = [g.board for g in self.attach_all() if g.board.state is State.CONNECTING]
+        await asyncio.gather(*(board.settle(timeout_s) for board in waiting))
+
+    async def connect(self, where: str, board_id: str | None = None) -> Gate:
+        """Attach a board, or try a known one afresh. Raises, with the reason, if it is silent."""
+        board_id, address = self._identify(where.strip(), board_id)
+        is_new = board_id not in self.addresses
+        if is_new and len(self.addresses) >= len(self.settings.boards) + MAX_CONNECTED:
+            raise PinbridgeError(Code.TOO_LARGE, f"A client may connect {MAX_CONNECTED} boards.")
+        self.addresses[board_id] = address
+        if is_new:
+            self.connected[board_id] = where
+        gate = self.gate(board_id)
+        if gate.board.state in (State.OFFLINE, State.DISCONNECTED):
+            gate.board.address = address
+            await gate.board.reopen()
+        try:
+            await gate.ready()
+        except PinbridgeError as error:
+            link = gate.board.connector.link
+            if is_new and (link is None or link.ended.done()):
+                self.detach(board_id)
+                raise
+            raise PinbridgeError(
+                error.code, f"{error.message} Pinbridge keeps trying, until `disconnect`."
+            ) from None
+        return gate
+
+    def resume(self, connected: Mapping[str, str]) -> None:
+        """Take back the boards that this client had connected to a hub that died."""
+        self.connected = dict(connected)
+        self.addresses |= {board_id: parse_address(text) for board_id, text in connected.items()}
+
+    async def disconnect(self, device: str | None) -> list[Json]:
+        """Free the port, for every client, until `connect`. Returns the outputs made safe."""
+        board_id = self.board_id(device)
+        gate = self.gates.get(board_id)
+        board = gate.board if gate else self.hub.find(board_id, self.addresses[board_id])
+        if board is None:
+            return []
+        reports = await release_board(board, f"{self.owner.name} disconnected the board")
+        await board.disconnect(f"{self.owner.name} released its port; `connect` opens it again.")
+        return reports
+
+    def detach(self, board_id: str) -> None:
+        """Forget a board whose outputs this client does not own."""
+        del self.addresses[board_id]
+        self.connected.pop(board_id, None)
+        if gate := self.gates.pop(board_id, None):
+            self._unlisten.pop(board_id)()
+            gate.board.gates.remove(gate)
+            self._tools_changed()
+            self.hub.tidy()
+
+    async def release(self, owner: Owner, why: str, even_held: bool = False) -> list[Json]:
+        """End `owner`, and make safe what it set on this client's boards."""
+        owner.ended = True
+        boards = {gate.board for gate in self.gates.values()}
+        reports = await asyncio.gather(*(release_owner(b, owner, why, even_held) for b in boards))
+        return [report for of_board in reports for report in of_board]
+
+    async def close(self, linger_s: float = 0) -> list[Json]:
+        """Returns what became of its outputs. `linger_s` keeps its boards open for a while."""
+        if self.owner.ended:
+            return []
+        self.owner.ended = True
+        for hook in self.on_close:
+            hook()
+        try:
+            return await self.release(self.owner, f"{self.owner.name} ended")
+        finally:
+            for board_id, gate in self.gates.items():
+                self._unlisten.pop(board_id)()
+                gate.board.gates.remove(gate)
+                if linger_s and gate.board.state is State.ONLINE:
+                    self.hub.keep(gate.board, linger_s)
+            self.hub.tidy()
+
+    def _attach(self, board_id: str) -> Gate:
+        if self.owner.ended:
+            raise PinbridgeError(Code.STOPPED, "This client has ended.")
+        address = self.addresses[board_id]
+        # The config's id names the board in history, however this client came to it.
+        place = None if address.is_simulated else address.place
+        name = next((r.id for r in self.settings.rules if r.address.place == place), board_id)
+        board = self.hub.acquire(name, address)
+        rules = functools.partial(self._rules_for, board_id, board)
+        gate = Gate(board_id, board, rules, self.settings.read_only, self.hub.approvals)
+        self.gates[board_id] = gate
+        board.gates.append(gate)
+        self._unlisten[board_id] = board.listen(self._on_event)
+        if board.description and board.state is State.ONLINE:
+            board.emit(Described(board.description))  # this client's settings may record pins
+        return gate
+
+    def _rules_for(self, board_id: str, board: Board) -> list[BoardSettings]:
+        """Limits follow the board: by id, by any path to its port, and by USB serial number."""
+        places = board.connector.places() | {board.address.place}
+        if board.address.is_simulated and board_id in self.settings.boards:
+            places = set()
+        by_usb = any(place.startswith("usb:") for place in places)
+        return [
+            rule
+            for rule in self.settings.rules
+            if rule.id.casefold() in (board_id.casefold(), board.name.casefold())
+            or rule.address.place in places
+            or (by_usb and BoardMemory(rule.address).facts.get("usb_id") in places)
+        ]
+
+    def _identify(self, where: str, wanted_id: str | None) -> tuple[str, Address]:
+        if named := next((i for i in self.addresses if i.casefold() == where.casefold()), None):
+            return named, self.addresses[named]
+        address = parse_address(where)
+        wanted_id = check_board_id(wanted_id.strip()) if wanted_id else None
+        for known_id, known in self.addresses.items():
+            another_simulation = address.is_simulated and wanted_id not in (None, known_id)
+            if known.place == address.place and not another_simulation:
+                keeps_options = known.is_network or not address.options
+                return known_id, known if keeps_options else address
+        if address.is_network and not self.operator:
+            raise PinbridgeError(
+                Code.DENIED,
+                f"{address} is a network address that the operator did not name. They can add it "
+                "to the config file or DEVICES, or start Pinbridge with --device.",
+            )
+        board_id = wanted_id or default_id(address)
+        if board_id.casefold() in (known_id.casefold() for known_id in self.addresses):
+            raise PinbridgeError(
+                Code.INVALID_ARGUMENT, f"Another board has the id `{board_id}`. Give another `id`."
+            )
+        return board_id, address
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Described):
+            self._tools_changed()
+
+    def _tools_changed(self) -> None:
+        for hook in self.on_tools_changed:
+            hook()

@@ -1,0 +1,21 @@
+"""Every operation and resource, loaded."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pinbridge.arguments import shown
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.model import Json
+from pinbridge.ops import approvals, devices, doctor
+from pinbridge.ops.registry import OPERATIONS, RESOURCES, Call
+
+__all__ = ["OPERATIONS", "RESOURCES", "approvals", "devices", "doctor", "run_operation"]
+
+
+async def run_operation(call: Call, name: str, arguments: Mapping[str, Any]) -> Json:
+    """For a person's interfaces, which may run any operation."""
+    if name not in OPERATIONS:
+        raise PinbridgeError(
+            Code.UNKNOWN_TOOL, f"There is no operation {shown(name)}. Use: {choices(OPERATIONS)}."
+        )
+    return await OPERATIONS[name].run(call, arguments)

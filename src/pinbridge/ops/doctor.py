@@ -1,0 +1,43 @@
+"""A closer look at boards that do not answer."""
+
+import asyncio
+
+from pinbridge.boards.board import State
+from pinbridge.boards.gate import Gate
+from pinbridge.links.serial import other_holders
+from pinbridge.model import Effect, Json
+from pinbridge.ops.describe import describe_board
+from pinbridge.ops.registry import Call, Device, operation
+
+SCAN_S = 7.0  # after the first verdict, to try the rarer baud rates
+_CHECK_INTERVAL_S = 0.1
+
+
+@operation(Effect.READ, for_agents=False)
+async def diagnose(call: Call, device: Device = None) -> Json:
+    """Each board's state, with what is wrong and what to do."""
+    gates = [call.session.gate(device)] if device else call.session.attach_all()
+    devices = await asyncio.gather(*map(_examine, gates))
+    return {"ok": not any(device["problems"] for device in devices), "devices": devices}
+
+
+async def _examine(gate: Gate) -> Json:
+    board = gate.board
+    await board.settle()
+    for _ in range(round(SCAN_S / _CHECK_INTERVAL_S)):
+        link = board.connector.link
+        scanning = link and link.baud and not link.ended.done() and not board.address.baud
+        if board.state is not State.OFFLINE or not scanning:
+            break
+        await asyncio.sleep(_CHECK_INTERVAL_S)
+    device = describe_board(gate)
+    problems = list(device.pop("config_faults", ()))
+    if board.state is not State.ONLINE:
+        problems.append(board.reason or "It is still connecting.")
+    link = board.connector.link
+    # The lock on a port is advisory, so another program can read half of every reply.
+    if link and link.baud and not link.ended.done():
+        holders = await asyncio.to_thread(other_holders, board.address.place)
+        if holders and board.state is not State.ONLINE:
+            problems.append(f"The port is also open in {' and '.join(holders)}.")
+    return {k: v for k, v in device.items() if k not in ("pins", "tools")} | {"problems": problems}

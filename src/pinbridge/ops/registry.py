@@ -1,0 +1,107 @@
+"""Turns a typed async function into an operation that every front can offer."""
+
+import inspect
+import typing
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pinbridge.arguments import check_arguments
+from pinbridge.boards.caller import Caller
+from pinbridge.hub.session import Session
+from pinbridge.model import Effect, Json, Parameter, Tool
+
+Device = Annotated[str | None, "Board id; optional with one board"]
+Progress = Callable[[float, float | None, str], Awaitable[None]]  # done, total, text
+
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """The first argument of every operation."""
+
+    session: Session
+    caller: Caller
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    minimum: float | None = None
+    maximum: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    tool: Tool
+    function: Callable[..., Awaitable[Json]]
+    for_agents: bool  # listed over MCP; the others are for a person's interfaces alone
+    moves_hardware: bool
+
+    async def run(self, call: Call, arguments: Mapping[str, Any]) -> Json:
+        checked = check_arguments(self.tool.name, self.tool.parameters, arguments)
+        return await self.function(call, **checked)
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    uri: str  # may hold {device_id}, which is passed to `read`
+    description: str
+    read: Callable[..., Awaitable[Json]]
+
+
+OPERATIONS: dict[str, Operation] = {}
+RESOURCES: dict[str, Resource] = {}
+
+Function = TypeVar("Function", bound=Callable[..., Awaitable[Json]])
+
+
+def operation(
+    effect: Effect, *, for_agents: bool = True, moves_hardware: bool = False
+) -> Callable[[Function], Function]:
+    """The docstring is the description. `Annotated` adds a parameter's own, and a `Range`."""
+
+    def register(function: Function) -> Function:
+        tool = Tool(function.__name__, description_of(function), parameters_of(function), effect)
+        OPERATIONS[tool.name] = Operation(tool, function, for_agents, moves_hardware)
+        return function
+
+    return register
+
+
+def resource(uri: str) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        RESOURCES[uri] = Resource(uri, description_of(function), function)
+        return function
+
+    return register
+
+
+def parameters_of(function: Callable[..., object]) -> tuple[Parameter, ...]:
+    declared = list(inspect.signature(function).parameters.values())[1:]
+    return tuple(_parameter(parameter) for parameter in declared)
+
+
+def description_of(function: Callable[..., object]) -> str:
+    return " ".join((function.__doc__ or "").split())
+
+
+def _parameter(declared: inspect.Parameter) -> Parameter:
+    kind = declared.annotation
+    notes: tuple[object, ...] = ()
+    if typing.get_origin(kind) is Annotated:
+        kind, notes = kind.__origin__, kind.__metadata__
+    if type(None) in typing.get_args(kind):
+        kind = typing.get_args(kind)[0]
+    literals = typing.get_args(kind) if typing.get_origin(kind) is typing.Literal else ()
+    limits = next((note for note in notes if isinstance(note, Range)), Range())
+    return Parameter(
+        declared.name,
+        "string" if literals else _JSON_TYPES[typing.get_origin(kind) or kind],
+        next((note for note in notes if isinstance(note, str)), ""),
+        declared.default is inspect.Parameter.empty,
+        limits.minimum,
+        limits.maximum,
+        literals,
+    )

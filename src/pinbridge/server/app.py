@@ -1,0 +1,39 @@
+"""The SDK's low-level server, wired to the front of whichever client is calling."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import mcp_types as types
+from mcp.server import InitializationOptions, NotificationOptions, Server
+
+from pinbridge import __version__
+from pinbridge.server.asking import Context
+from pinbridge.server.front import Front
+
+Handler = Callable[[Context, Any], Awaitable[Any]]
+
+
+class PinbridgeServer(Server[Any]):
+    def __init__(self, front_of: Callable[[Context], Front], instructions: str) -> None:
+        def routed(method: Callable[[Front], Handler]) -> Handler:
+            return lambda ctx, params: method(front_of(ctx))(ctx, params)
+
+        super().__init__(
+            "pinbridge",
+            version=__version__,
+            instructions=instructions,
+            on_list_tools=routed(lambda front: front.list_tools),
+            on_call_tool=routed(lambda front: front.call_tool),
+            on_list_resources=routed(lambda front: front.list_resources),
+            on_list_resource_templates=routed(lambda front: front.list_templates),
+            on_read_resource=routed(lambda front: front.read_resource),
+            on_subscriptions_listen=routed(lambda front: front.listen),
+        )
+        self.middleware.clear()  # tracing, which nobody collects, on every call
+        self.add_notification_handler(
+            "notifications/initialized", types.NotificationParams, routed(lambda f: f.initialized)
+        )
+
+    def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
+        """The SDK's HTTP transport passes no options, which would deny that the list changes."""
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))

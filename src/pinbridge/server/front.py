@@ -1,0 +1,175 @@
+"""One client's MCP server: its tools, resources and notifications."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+import anyio
+import mcp_types as types
+from mcp import MCPError
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+from pinbridge.boards.caller import Ask, Caller
+from pinbridge.errors import PinbridgeError, choices, internal_error
+from pinbridge.hub.session import Session
+from pinbridge.model import Json
+from pinbridge.ops.catalog import RESOURCES
+from pinbridge.ops.registry import Call, Progress
+from pinbridge.server.arduino_toolset import ArduinoToolset
+from pinbridge.server.asking import FIRST_STATELESS_VERSION, Asker, Context, Outcome
+from pinbridge.server.toolset import MAX_BOARDS_LISTED, DefaultToolset, Listing, Toolset
+from pinbridge.text import printable
+
+ANNOUNCE_DELAY_S = 0.05  # boards that come up together make one notification
+RESOURCE_NOT_FOUND = -32002
+
+_JSON = "application/json"
+_DEVICE = "{device_id}"
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_log = logging.getLogger(__name__)
+
+
+class Front:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        arduino = session.settings.toolset == "arduino"
+        self.toolset: Toolset = ArduinoToolset(session) if arduino else DefaultToolset(session)
+        self._asker = Asker()
+        self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus)
+        self._peer: ServerSession | None = None  # a 2025 client, once it is initialised
+        self._listed: list[Listing] | None = None
+        self._announcing: asyncio.Task[None] | None = None
+        self._named = False
+        session.on_tools_changed.append(self._announce_soon)
+        session.on_close.append(self._close)
+
+    async def initialized(self, ctx: Context, params: object) -> None:
+        self._peer = ctx.session
+        self._learn_name(ctx)
+
+    async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
+        if self._listed is None:
+            await self.session.settle()
+        self._listed = self.toolset.listings()
+        return types.ListToolsResult(tools=[_as_tool(listing) for listing in self._listed])
+
+    async def call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> Outcome:
+        async def run(ask: Ask | None, progress: Progress | None) -> types.CallToolResult:
+            call = Call(self.session, Caller(self.session.owner, ask), progress)
+            return _as_result(await self.toolset.run(call, params.name, params.arguments or {}))
+
+        self._learn_name(ctx)
+        try:
+            return await self._asker.call(ctx, params, run)
+        except PinbridgeError as error:
+            return _as_result(self.toolset.failure(error), failed=True)
+        except Exception as error:
+            _log.exception("%s failed", params.name)
+            return _as_result(self.toolset.failure(internal_error(error)), failed=True)
+
+    async def list_resources(self, ctx: Context, params: object) -> types.ListResourcesResult:
+        ids = list(self.session.addresses)[:MAX_BOARDS_LISTED]
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(uri=uri, name=_name(uri), description=r.description, mime_type=_JSON)
+                for r in RESOURCES.values()
+                for uri in (
+                    [r.uri.replace(_DEVICE, quote(i)) for i in ids] if _DEVICE in r.uri else [r.uri]
+                )
+            ]
+        )
+
+    async def list_templates(
+        self, ctx: Context, params: object
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(
+            resource_templates=[
+                types.ResourceTemplate(
+                    uri_template=r.uri,
+                    name=_name(r.uri),
+                    description=r.description,
+                    mime_type=_JSON,
+                )
+                for r in RESOURCES.values()
+                if _DEVICE in r.uri
+            ]
+        )
+
+    async def read_resource(
+        self, ctx: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        call = Call(self.session, Caller(self.session.owner))
+        problem = f"There is no such resource. Resources: {choices(RESOURCES)}."
+        for resource in RESOURCES.values():
+            if found := re.fullmatch(resource.uri.replace(_DEVICE, "([^/]+)"), params.uri):
+                try:
+                    text = _compact(await resource.read(call, *map(unquote, found.groups())))
+                except PinbridgeError as error:
+                    problem = error.message
+                    break
+                contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=_JSON)
+                return types.ReadResourceResult(contents=[contents])
+        stateless = ctx.protocol_version >= FIRST_STATELESS_VERSION
+        code = types.INVALID_PARAMS if stateless else RESOURCE_NOT_FOUND
+        raise MCPError(code, problem, {"uri": params.uri})
+
+    def _learn_name(self, ctx: Context) -> None:
+        if not self._named and (client := ctx.session.client_params):
+            self._named = True
+            self.session.owner.name = printable(client.client_info.name, 60)
+
+    def _announce_soon(self) -> None:
+        if self._listed is not None and self._announcing is None:
+            self._announcing = asyncio.create_task(self._announce())
+
+    async def _announce(self) -> None:
+        await asyncio.sleep(ANNOUNCE_DELAY_S)
+        self._announcing = None
+        if self.session.owner.ended or self.toolset.listings() == self._listed:
+            return
+        await self._bus.publish(ToolsListChanged())
+        if self._peer:
+            with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+                await self._peer.send_tool_list_changed()
+
+    def _close(self) -> None:
+        self._asker.close()
+        if self._announcing:
+            self._announcing.cancel()
+
+
+def _as_tool(listing: Listing) -> types.Tool:
+    hints: Mapping[str, Any] = {"read_only_hint": listing.read_only}
+    if not listing.read_only:
+        hints = {**hints, "destructive_hint": listing.destructive}
+    return types.Tool(
+        name=listing.name,
+        description=listing.description,
+        input_schema=listing.schema,
+        annotations=types.ToolAnnotations(**hints),
+    )
+
+
+def _as_result(result: Json | list[Json], failed: bool = False) -> types.CallToolResult:
+    if isinstance(result, list):
+        return types.CallToolResult(content=[types.TextContent(text=_compact(result))])
+    images: list[types.ContentBlock] = []
+    if isinstance(chart := result.get("image_png"), str):
+        result = {key: value for key, value in result.items() if key != "image_png"}
+        images = [types.ImageContent(data=chart, mime_type="image/png")]
+    return types.CallToolResult(
+        content=[types.TextContent(text=_compact(result)), *images],
+        structured_content=result,
+        is_error=failed,
+    )
+
+
+def _name(uri: str) -> str:
+    return uri.removeprefix("mcu://")
