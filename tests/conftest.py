@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pinbridge.client.attach import ask_running_hub
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -17,7 +19,10 @@ def home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PINBRIDGE_HOME", str(folder))
-    return folder
+    yield folder
+    if (folder / "run" / "hub.json").exists():
+        monkeypatch.setenv("PINBRIDGE_HOME", str(folder))
+        ask_running_hub("shutdown")
 
 
 def pytest_sessionfinish(session):

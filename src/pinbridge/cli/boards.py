@@ -1,0 +1,177 @@
+"""Commands to find, call and watch boards."""
+
+import contextlib
+import json
+import time
+from datetime import datetime
+from typing import Any
+
+import click
+
+from pinbridge.cli.common import (
+    LINGER_S,
+    Json,
+    board_options,
+    chosen,
+    echo,
+    hub_client,
+    json_option,
+    show,
+    table,
+    wants_json,
+)
+
+MONITOR_INTERVAL_S = 0.1
+
+
+@click.command()
+@json_option
+def ports() -> None:
+    """List serial ports, without opening any."""
+    from pinbridge.links.ports import list_ports
+
+    show({"ports": [port.to_json() for port in list_ports()]}, show_ports)
+
+
+@click.command()
+@click.argument("match", default="")
+@board_options
+@json_option
+def devices(match: str) -> None:
+    """List the boards, with their pins and tools."""
+    with hub_client() as hub:
+        page = hub.run("list_devices", {"match": match})
+        listed = page["devices"]
+        while "next_offset" in page:
+            page = hub.run("list_devices", {"match": match, "offset": page["next_offset"]})
+            listed += page["devices"]
+        show({"devices": listed}, _show_devices)
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="[BOARD] TOOL [NAME=VALUE]...")
+@board_options
+@json_option
+def call(words: tuple[str, ...]) -> None:
+    """Call a board's tool. What it writes stays on.
+
+    \b
+    BOARD is an id or an address; the arguments may also be one JSON object.
+      pinbridge call /dev/ttyACM0 gpio_write pin=13 value=true
+    """
+    names = [words[0]] + [word for word in words[1:2] if "=" not in word and word[:1] != "{"]
+    device, tool = names[-2] if len(names) == 2 else None, names[-1]
+    arguments = _arguments(words[len(names) :])
+    with hub_client(device, linger_s=LINGER_S) as hub:
+        show(hub.run("call_tool", {"device": chosen(device), "tool": tool, "arguments": arguments}))
+
+
+@click.command()
+@click.argument("address")
+@click.option("--id", "board_id", help="A name for the board.")
+@board_options
+@json_option
+def connect(address: str, board_id: str | None) -> None:
+    """Open a board by address or id, also after `disconnect`."""
+    with hub_client(linger_s=LINGER_S) as hub:
+        show(hub.run("connect", {"address": address, "id": board_id}), show_device)
+
+
+@click.command()
+@click.argument("board", required=False)
+@board_options
+@json_option
+def disconnect(board: str | None) -> None:
+    """Free a board's port at once, for an upload."""
+    with hub_client(board) as hub:
+        show(hub.run("disconnect", {"device": chosen(board)}))
+
+
+@click.command()
+@click.argument("board", required=False)
+@click.option("--seconds", type=click.FloatRange(0), help="Stop after this long.")
+@board_options
+@json_option
+def monitor(board: str | None, seconds: float | None) -> None:
+    """Follow what a board prints, and its events."""
+    with hub_client(board) as hub, contextlib.suppress(KeyboardInterrupt):
+        started, since = time.monotonic(), 0
+        while seconds is None or time.monotonic() - started < seconds:
+            page = hub.run("read_log", {"device": chosen(board), "since": since})
+            if page.get("dropped") and since:
+                echo(f"[{page['dropped']} lines came too fast to keep]", err=True)
+            for entry in page["entries"]:
+                _show_entry(entry)
+            since = page["next"]
+            if not page.get("more"):
+                time.sleep(MONITOR_INTERVAL_S)
+
+
+def show_ports(result: Json) -> None:
+    keys = ("port", "likely", "usb", "serial_number", "product")
+    if result["ports"]:
+        table([[k.upper() for k in keys], *([p.get(k) for k in keys] for p in result["ports"])])
+    else:
+        echo("No serial ports. Plug a board in, with a cable that carries data.")
+
+
+def device_headline(device: Json) -> str:
+    facts = (
+        device["protocol"],
+        device.get("address"),
+        device.get("baud") and f"{device['baud']} baud",
+        device.get("simulated") and "simulated",
+        device.get("read_only") and "read-only",
+        device.get("watchdog") and "watchdog",
+    )
+    return f"{device['id']}: {device['state']} ({', '.join(filter(None, facts))})"
+
+
+def show_device(device: Json) -> None:
+    echo(device_headline(device))
+    for problem in (device.get("reason"), *device.get("config_faults", ())):
+        if problem:
+            echo(f"  {problem}")
+    rows = [
+        [p["pin"], p.get("label"), p.get("name"), " ".join(p.get("modes", ())), p.get("limits")]
+        for p in device.get("pins", ())
+    ]
+    table(rows, indent="  ")
+    if device.get("tools"):
+        echo(f"  tools: {', '.join(tool['name'] for tool in device['tools'])}")
+
+
+def _show_devices(result: Json) -> None:
+    for device in result["devices"]:
+        show_device(device)
+    if not result["devices"]:
+        echo("No boards. Find one with `pinbridge ports`, and name it with --device ID=ADDRESS.")
+
+
+def _show_entry(entry: Json) -> None:
+    if wants_json():
+        click.echo(json.dumps(entry))
+        return
+    clock = datetime.fromisoformat(entry["time"]).astimezone().time().isoformat("milliseconds")
+    kind = "" if entry["kind"] == "print" else f"[{entry['kind']}] "
+    echo(f"{clock} {kind}{entry['text']}")
+
+
+def _arguments(words: tuple[str, ...]) -> Json:
+    arguments: Json = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if word.lstrip().startswith("{") and isinstance(whole := _value(word), dict):
+            arguments |= whole
+        elif equals and name.strip() and not word.lstrip().startswith("{"):
+            arguments[name.strip()] = _value(text)
+        else:
+            raise click.UsageError(f"{word!r} is neither NAME=VALUE nor a JSON object.")
+    return arguments
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

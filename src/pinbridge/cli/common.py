@@ -1,0 +1,132 @@
+"""What the sub-commands share: naming boards, reaching the hub, and printing."""
+
+import contextlib
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.launch import Launch, launch_from_here
+from pinbridge.text import printable
+
+if TYPE_CHECKING:
+    from pinbridge.client.remote import Remote
+
+LINGER_S = 60  # so that a run of commands does not reset the board each time
+CLIENT_NAME = "the command line"
+
+Json = dict[str, Any]
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_ADDRESS = re.compile(r"\s*(~?/|\\\\|COM[0-9]+\s*(:|\?|$)|\w+://)", re.IGNORECASE)
+
+
+def board_options(command: Command) -> Command:
+    """They work before the sub-command and after it."""
+    for option in (
+        _shared("--read-only", is_flag=True, help="Refuse every write."),
+        _shared("--config", metavar="FILE", help="Use this config file."),
+        _shared("--device", multiple=True, metavar="ID=ADDRESS", help="Name a board. Repeatable."),
+    ):
+        command = option(command)
+    return command
+
+
+def json_option(command: Command) -> Command:
+    return _shared("--json", is_flag=True, help="Print JSON.")(command)
+
+
+def launch_of(device: str | None = None) -> Launch:
+    """`device` is the command's own argument, which may be an address that nothing else names."""
+    given = click.get_current_context().meta
+    named = [entry for entry in given.get("device", ()) if "=" in entry or _ADDRESS.match(entry)]
+    if click.get_current_context().parent is None:
+        named = given.get("device", [])
+    if device and _ADDRESS.match(device):
+        named = [*named, device]
+    return launch_from_here(named, given.get("config"), given.get("read_only", False))
+
+
+def chosen(device: str | None) -> str | None:
+    """The board that a command is about: its argument, or else the one `--device`."""
+    options = click.get_current_context().meta.get("device", ())
+    if device or len(options) != 1:
+        return device
+    only: str = options[0]
+    return only if _ADDRESS.match(only) else only.partition("=")[0]
+
+
+@contextlib.contextmanager
+def hub_client(device: str | None = None, **about_client: Any) -> Iterator["Remote"]:
+    """A person's client: it sees every open board, and its writes hold."""
+    from pinbridge.client.remote import Remote
+
+    about = {"name": CLIENT_NAME, "holds": True, "sees_all": True, **about_client}
+    remote = Remote(launch_of(device), ask_at_terminal if at_terminal() else None, **about)
+    try:
+        yield remote
+    finally:
+        for output in remote.close():
+            if output["state"] == "unknown":
+                echo(f"Not known to be safe: {json.dumps(output)}", err=True)
+
+
+def at_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
+def ask_at_terminal(question: str) -> bool:
+    return click.confirm(f"{printable(question, 4000)}\nAllow?", err=True)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def show(result: Json, for_people: Callable[[Json], None] | None = None) -> None:
+    if wants_json():
+        click.echo(json.dumps(result))
+    elif for_people:
+        for_people(result)
+    else:
+        for key, value in result.items():
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            echo(f"{key}: {text}")
+
+
+def echo(text: str, err: bool = False) -> None:
+    """Print with no control characters, which a board could use to drive the terminal."""
+    lines = (printable(line, len(line)) for line in text.split("\n"))
+    click.echo("\n".join(lines), err=err)
+
+
+def table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
+    cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        click.echo((indent + "  ".join(padded)).rstrip())
+
+
+def show_error(error: PinbridgeError) -> None:
+    if wants_json():
+        click.echo(json.dumps(error.to_json()))
+    else:
+        echo(f"pinbridge: {error.message}", err=True)
+
+
+def exit_code(error: PinbridgeError) -> int:
+    return 2 if error.code is Code.INVALID_CONFIG else 1
+
+
+def _shared(name: str, **settings: Any) -> Callable[[Command], Command]:
+    def keep(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+        key = str(option.name)
+        if value:
+            ctx.meta[key] = [*ctx.meta.get(key, ()), *value] if option.multiple else value
+
+    return click.option(name, expose_value=False, callback=keep, **settings)

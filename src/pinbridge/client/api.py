@@ -1,0 +1,130 @@
+"""The Python API, blocking and async. Results are the MCP tools' own; failures are raised."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Mapping
+from typing import Any, Self, TypedDict, Unpack
+
+from pinbridge.client.attach import Json
+from pinbridge.client.methods import BoardMethods, ClientMethods
+from pinbridge.client.remote import Remote
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.launch import Launch, launch_from_here
+
+Pending = Coroutine[Any, Any, Json]
+
+CLIENT_NAME = "a Python program"
+
+
+class Options(TypedDict, total=False):
+    config: str | os.PathLike[str] | None
+    read_only: bool
+
+
+class Client(ClientMethods[Json]):
+    """The configured boards, and `devices` (id to address). Its outputs go safe when it closes."""
+
+    def __init__(
+        self, devices: Mapping[str, str] | None = None, **options: Unpack[Options]
+    ) -> None:
+        self._remote = Remote(_launch(devices, options), name=CLIENT_NAME)
+
+    def run(self, operation: str, /, **arguments: Any) -> Json:
+        return self._remote.run(operation, arguments)
+
+    def board(self, device: str | None = None) -> "Board":
+        return Board(self, device)
+
+    def close(self) -> list[Json]:
+        """Returns each output that it had left on, as `safe` or `unknown`."""
+        return self._remote.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(ClientMethods[Pending]):
+    """`Client` for asyncio. Enter it with `async with`, or `await` its `open`."""
+
+    def __init__(
+        self, devices: Mapping[str, str] | None = None, **options: Unpack[Options]
+    ) -> None:
+        self._launch = _launch(devices, options)
+        self._remote: Remote | None = None
+
+    async def open(self) -> Self:
+        self._remote = self._remote or await asyncio.to_thread(
+            Remote, self._launch, name=CLIENT_NAME
+        )
+        return self
+
+    async def run(self, operation: str, /, **arguments: Any) -> Json:
+        if self._remote is None:
+            raise PinbridgeError(Code.STOPPED, "Open the client first, with `async with`.")
+        return await asyncio.wrap_future(self._remote.start(operation, arguments))
+
+    def board(self, device: str | None = None) -> "AsyncBoard":
+        return AsyncBoard(self, device)
+
+    async def close(self) -> list[Json]:
+        return await asyncio.to_thread(self._remote.close) if self._remote else []
+
+    async def __aenter__(self) -> Self:
+        return await self.open()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Board(BoardMethods[Json]):
+    """One board of a client. Closing it closes that client."""
+
+    client: Client
+
+    def close(self) -> list[Json]:
+        return self.client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncBoard(BoardMethods[Pending]):
+    client: AsyncClient
+
+    async def close(self) -> list[Json]:
+        return await self.client.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def connect(address: str, **options: Unpack[Options]) -> Board:
+    """The board at `address`, or with that configured id, once it has answered."""
+    client = Client(**options)
+    try:
+        return client.board(client.connect(address)["id"])
+    except BaseException:
+        client.close()
+        raise
+
+
+async def connect_async(address: str, **options: Unpack[Options]) -> AsyncBoard:
+    client = await AsyncClient(**options).open()
+    try:
+        return client.board((await client.connect(address))["id"])
+    except BaseException:
+        await client.close()
+        raise
+
+
+def _launch(devices: Mapping[str, str] | None, options: Options) -> Launch:
+    return launch_from_here((f"{id}={where}" for id, where in (devices or {}).items()), **options)

@@ -1,0 +1,141 @@
+"""The stdio server: passes lines between an MCP client and the hub, and outlives the hub."""
+
+import contextlib
+import json
+import signal
+import sys
+import threading
+from typing import Any, BinaryIO
+
+from pinbridge.channel import MAX_REQUEST_BYTES, encode
+from pinbridge.client.attach import Attachment, attach
+from pinbridge.launch import Launch
+
+_REPLAYED_ID = "pinbridge-resume"
+# What a client says once, and a new hub has to hear again.
+_OPENING_METHODS = ("initialize", "notifications/initialized")
+_HUB_DIED = (
+    "The Pinbridge hub ended during this call, so its outcome is unknown. A new hub has been "
+    "started: read the state before repeating a write."
+)
+
+
+class Relay:
+    def __init__(self, launch: Launch, source: BinaryIO, sink: BinaryIO) -> None:
+        self._launch = launch
+        self._source = source
+        self._sink = sink
+        self._hub = self._attach({})
+        self._switching = threading.Lock()
+        self._writing = threading.Lock()
+        self._opening: dict[str, dict[str, Any]] = {}
+        self._unanswered: dict[int | str, dict[str, Any]] = {}
+        self._leaving = False
+
+    def run(self) -> None:
+        threading.Thread(target=self._pass_requests, daemon=True).start()
+        while True:
+            self._pass_replies()
+            self._hub.close()
+            with self._switching:
+                if self._leaving:
+                    break
+                self._resume()
+        for output in self._hub.notes.get("outputs", ()):
+            if output["state"] == "unknown":
+                print(f"pinbridge: not known to be safe: {json.dumps(output)}", file=sys.stderr)
+
+    def leave(self) -> None:
+        self._leaving = True
+        self._hub.leave()
+
+    def _attach(self, connected: dict[str, str]) -> Attachment:
+        hub = attach(self._launch, kind="mcp", name="an MCP client", connected=connected)
+        hub.notes["connected"] = connected
+        return hub
+
+    def _pass_requests(self) -> None:
+        try:
+            while line := self._source.readline(MAX_REQUEST_BYTES):
+                if len(line) == MAX_REQUEST_BYTES:
+                    self._refuse_overlong(line)
+                elif line.strip():
+                    with self._switching:
+                        self._note_request(_message(line))
+                        self._hub.send(line if line.endswith(b"\n") else line + b"\n")
+        finally:
+            with self._switching:
+                self.leave()
+
+    def _pass_replies(self) -> None:
+        replaying = bool(self._opening)
+        for line in self._hub.lines():
+            if replaying and _message(line).get("id") == _REPLAYED_ID:
+                replaying = False
+                continue
+            self._write(line)
+            reply = _message(line)
+            if "method" not in reply:
+                self._unanswered.pop(reply.get("id"), None)  # type: ignore[arg-type]
+
+    def _note_request(self, message: dict[str, Any]) -> None:
+        method, request_id = message.get("method"), message.get("id")
+        if method in _OPENING_METHODS:
+            self._opening[method] = message
+        if method and isinstance(request_id, int | str):
+            self._unanswered[request_id] = message
+        elif method == "notifications/cancelled":
+            with contextlib.suppress(KeyError, TypeError):
+                del self._unanswered[message["params"]["requestId"]]
+
+    def _resume(self) -> None:
+        """Reads are asked again. A tool call is not, since it may have moved something."""
+        self._hub = self._attach(self._hub.notes["connected"])
+        for method, message in self._opening.items():
+            if message.get("id") not in self._unanswered:
+                replayed = {"id": _REPLAYED_ID} if method == "initialize" else {}
+                self._hub.send(encode(message | replayed))
+        for request_id, message in list(self._unanswered.items()):
+            if message["method"] == "tools/call":
+                del self._unanswered[request_id]
+                self._write(_error(request_id, -32603, _HUB_DIED))
+            else:
+                self._hub.send(encode(message))
+
+    def _refuse_overlong(self, line: bytes) -> None:
+        while line and not line.endswith(b"\n"):
+            line = self._source.readline(MAX_REQUEST_BYTES)
+        limit = MAX_REQUEST_BYTES // 2**20
+        self._write(_error(None, -32600, f"A message may be at most {limit} MB."))
+
+    def _write(self, line: bytes) -> None:
+        try:
+            with self._writing:
+                self._sink.write(line)
+                self._sink.flush()
+        except OSError:
+            self.leave()
+
+
+def serve_stdio(launch: Launch) -> None:
+    # Files of our own: stray prints must miss the wire, and exit must not wait on a reader.
+    source = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    sink = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+    sys.stdout = sys.stderr
+    relay = Relay(launch, source, sink)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, lambda *_: relay.leave())
+    relay.run()
+
+
+def _message(line: bytes) -> dict[str, Any]:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _error(request_id: int | str | None, code: int, message: str) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}})

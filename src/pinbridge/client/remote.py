@@ -1,0 +1,136 @@
+"""Runs operations in the hub, from any thread."""
+
+import atexit
+import contextlib
+import itertools
+import json
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, InvalidStateError
+from typing import Any
+
+from pinbridge.channel import MAX_REQUEST_BYTES, encode
+from pinbridge.client.attach import FAREWELL_TIMEOUT_S, Attachment, Json, attach
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.launch import Launch
+
+Progress = Callable[[float, float | None, str], None]
+Waiting = dict[int, tuple["Future[Json]", Progress | None]]
+
+
+class Remote:
+    def __init__(
+        self, launch: Launch, ask: Callable[[str], bool] | None = None, **about_client: Any
+    ) -> None:
+        """`ask` puts a request for approval to a person."""
+        self._launch = launch
+        self._ask = ask
+        self._about = {"kind": "operations", "can_ask": ask is not None, **about_client}
+        self._numbers = itertools.count()
+        self._lock = threading.RLock()
+        self._closed = False
+        self._attach({})
+        atexit.register(self.close)
+
+    def start(
+        self, operation: str, arguments: Mapping[str, Any], progress: Progress | None = None
+    ) -> "Future[Json]":
+        """Cancelling the future cancels the operation."""
+        number = next(self._numbers)
+        request = {"id": number, "op": operation, "args": arguments, "progress": bool(progress)}
+        try:
+            line = encode(request)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise PinbridgeError(
+                Code.INVALID_ARGUMENT, f"The arguments are not JSON: {error}."
+            ) from None
+        if len(line) >= MAX_REQUEST_BYTES:
+            raise PinbridgeError(Code.TOO_LARGE, f"A call may be {MAX_REQUEST_BYTES // 2**20} MB.")
+        future: Future[Json] = Future()
+        with self._lock:
+            if self._closed:
+                raise PinbridgeError(Code.STOPPED, "This client has been closed.")
+            if self._waiting is None:
+                self._attach(self._hub.notes["connected"])
+            assert self._waiting is not None
+            self._waiting[number] = future, progress
+            self._hub.send(line)
+        future.add_done_callback(lambda _: self._forget(number, future))
+        return future
+
+    def run(
+        self, operation: str, arguments: Mapping[str, Any], progress: Progress | None = None
+    ) -> Json:
+        future = self.start(operation, arguments, progress)
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            future.cancel()
+            raise
+
+    def close(self) -> list[Json]:
+        """Returns, once they are safe or known not to be, the outputs that this client had set."""
+        atexit.unregister(self.close)
+        with self._lock:
+            self._closed = True
+            self._hub.leave()
+        self._reader.join(FAREWELL_TIMEOUT_S)
+        outputs: list[Json] = self._hub.notes.get("outputs", [])
+        return outputs
+
+    def _attach(self, connected: Json) -> None:
+        self._hub = attach(self._launch, connected=connected, **self._about)
+        self._hub.notes["connected"] = connected
+        self._waiting: Waiting | None = {}
+        self._reader = threading.Thread(target=self._read, args=(self._hub, self._waiting))
+        self._reader.daemon = True
+        self._reader.start()
+
+    def _send(self, message: Json) -> None:
+        with self._lock:
+            self._hub.send(encode(message))
+
+    def _forget(self, number: int, future: "Future[Json]") -> None:
+        waiting = self._waiting
+        if future.cancelled() and waiting:
+            waiting.pop(number, None)
+            self._send({"cancel": number})
+
+    def _read(self, hub: Attachment, waiting: Waiting) -> None:
+        try:
+            for line in hub.lines():
+                message = json.loads(line)
+                if "ask" in message:
+                    threading.Thread(target=self._answer, args=(message,), daemon=True).start()
+                elif "progress" in message:
+                    _, progress = waiting.get(message["id"], (None, None))
+                    if progress:
+                        progress(*message["progress"])
+                elif entry := waiting.pop(message["id"], None):
+                    _settle(entry[0], message)
+        finally:
+            with self._lock:
+                self._waiting = None
+            lost = PinbridgeError(
+                Code.OFFLINE,
+                "The hub ended during this call; its outcome is unknown.",
+                may_have_run=True,
+            )
+            for future, _ in list(waiting.values()):
+                _settle(future, {"error": lost.to_json()})
+            hub.close()
+
+    def _answer(self, message: Json) -> None:
+        allow = False
+        try:
+            allow = bool(self._ask and self._ask(message["question"]))
+        finally:
+            self._send({"answer": message["ask"], "allow": allow})
+
+
+def _settle(future: "Future[Json]", message: Json) -> None:
+    with contextlib.suppress(InvalidStateError):  # its caller has cancelled it
+        if "error" in message:
+            future.set_exception(PinbridgeError.from_json(message["error"]))
+        else:
+            future.set_result(message["result"])

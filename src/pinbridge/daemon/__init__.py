@@ -1,0 +1,1 @@
+"""The hub as a process: its local channel, and how long it lives."""

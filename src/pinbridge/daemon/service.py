@@ -1,0 +1,203 @@
+"""Greets each client of the hub, gives it a session, and ends the hub when none is left."""
+
+import asyncio
+import gc
+import hmac
+import importlib
+import json
+import logging
+import os
+import socket
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from pinbridge import __version__
+from pinbridge.boards.caller import Owner
+from pinbridge.channel import MAX_REQUEST_BYTES, RESUME_MARK, encode
+from pinbridge.config.load import load_settings
+from pinbridge.config.settings import Settings
+from pinbridge.daemon.operations import serve_operations
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.session import Session
+from pinbridge.launch import Launch
+from pinbridge.model import Json
+from pinbridge.text import printable
+
+GREETING_TIMEOUT_S = 10.0
+FIRST_CLIENT_WAIT_S = 4.0
+IDLE_EXIT_S = 1.5  # a client that restarts at once finds the hub warm
+IDLE_CHECK_S = 0.5
+
+Reader = asyncio.StreamReader
+Writer = asyncio.StreamWriter
+
+_log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, secret: str, environ: Mapping[str, str], stay: bool) -> None:
+        self.secret = secret
+        self.stay = stay
+        self.hub = Hub(environ)
+        self.sessions: set[Session] = set()
+        self.finished = asyncio.Event()
+        self._history_settings = _history_settings(environ)
+        self._connections: dict[asyncio.Task[Any] | None, Writer] = {}
+        self._needed_until = time.monotonic() + FIRST_CLIENT_WAIT_S
+        self._watching = asyncio.create_task(self._end_when_idle())
+
+    async def accept(self, reader: Reader, writer: Writer) -> None:
+        task = asyncio.current_task()
+        self._connections[task] = writer
+        try:
+            async with asyncio.timeout(GREETING_TIMEOUT_S):
+                greeting = json.loads(await reader.readline())
+            if hmac.compare_digest(greeting["secret"], self.secret) and not self.finished.is_set():
+                await self._welcome(greeting, reader, writer)
+        except PinbridgeError as error:
+            writer.write(encode({"error": error.to_json()}))
+        except (OSError, json.JSONDecodeError):
+            pass  # the client left
+        except Exception:
+            _log.exception("Serving a client failed")
+        finally:
+            del self._connections[task]
+            self._needed_until = time.monotonic() + IDLE_EXIT_S
+            writer.close()
+
+    def status(self) -> Json:
+        return {
+            "running": True,
+            "pid": os.getpid(),
+            "version": __version__,
+            "clients": sorted(session.owner.name for session in self.sessions),
+            "boards": [
+                {"id": name, "address": str(board.address), "state": board.state.value}
+                for name, board in self.hub.boards.items()
+            ],
+        }
+
+    async def close(self) -> None:
+        self._watching.cancel()
+        await asyncio.gather(*(session.close() for session in self.sessions))
+        await self.hub.close()
+        for writer in self._connections.values():
+            writer.close()
+        if tasks := [task for task in self._connections if task]:
+            await asyncio.wait(tasks, timeout=2)
+
+    async def _welcome(self, greeting: Json, reader: Reader, writer: Writer) -> None:
+        # These two are the same in every version, so that any hub can be found and stopped.
+        if greeting["kind"] in ("status", "shutdown"):
+            writer.write(encode(self.status()))
+            if greeting["kind"] == "shutdown":
+                self.finished.set()
+                await self.hub.closed.wait()
+            return
+        launch = Launch(**greeting["launch"])
+        warnings: list[str] = []
+        if not greeting.get("emergency") and self._should_make_way(greeting, launch, warnings):
+            self.finished.set()
+            return
+        session = self._open_session(greeting, launch, warnings)
+        writer.write(encode({"pid": os.getpid(), "warnings": warnings}))
+        _share_connected_boards(session, writer)
+        self.sessions.add(session)
+        try:
+            if greeting["kind"] == "mcp":
+                session.attach_all()
+                serve = await load_mcp_server()
+                await serve(session, reader, writer)
+            else:
+                await serve_operations(session, reader, writer, greeting.get("can_ask", False))
+        finally:
+            outputs = await session.close(greeting.get("linger_s", 0))
+            self.sessions.discard(session)
+            await self.hub.wait_released()
+            if not self.finished.is_set():
+                writer.write(RESUME_MARK + encode({"outputs": outputs}))
+
+    def _should_make_way(self, greeting: Json, launch: Launch, warnings: list[str]) -> bool:
+        """An idle hub ends for a client that needs another; a busy one says what is wrong."""
+        other_version = greeting["version"] != __version__
+        wanted = _history_settings(launch.environ)
+        if not other_version and wanted.items() <= self._history_settings.items():
+            return False
+        if not (self.stay or self.sessions or self.hub.has_work()):
+            return True
+        advice = "Run `pinbridge hub stop`, then start this client first."
+        if other_version:
+            raise PinbridgeError(
+                Code.BUSY,
+                f"A hub of Pinbridge {__version__} is in use, and this client is "
+                f"{printable(greeting['version'], 20)}. Close its clients, or: {advice}",
+            )
+        warnings.append(f"The running hub keeps its own MCPU_* history settings. {advice}")
+        return False
+
+    def _open_session(self, greeting: Json, launch: Launch, warnings: list[str]) -> Session:
+        try:
+            settings = load_settings(launch)
+        except PinbridgeError as error:
+            if not greeting.get("emergency"):
+                raise
+            settings = Settings(read_only=True)
+            warnings.append(f"Only boards that are already open are reached. {error}")
+        owner = Owner(printable(greeting["name"], 60), holds=greeting.get("holds", False))
+        session = Session(self.hub, settings, owner, operator=greeting["kind"] != "mcp")
+        session.resume(greeting.get("connected", {}))
+        if greeting.get("sees_all"):
+            session.include_open_boards()
+        return session
+
+    async def _end_when_idle(self) -> None:
+        while True:
+            await asyncio.sleep(IDLE_CHECK_S)
+            needed = self.stay or self._connections or self.sessions or self.hub.boards
+            if not needed and time.monotonic() > self._needed_until:
+                self.finished.set()
+
+
+async def serve_alone(connection: socket.socket) -> None:
+    """Be a private hub for the one client at the other end."""
+    service = Service("", os.environ, stay=True)
+    try:
+        await service.accept(
+            *await asyncio.open_connection(sock=connection, limit=MAX_REQUEST_BYTES)
+        )
+    finally:
+        await service.close()
+
+
+async def load_mcp_server() -> Callable[[Session, Reader, Writer], Awaitable[None]]:
+    """The SDK takes most of a second to import, and boards must be served meanwhile."""
+    await asyncio.to_thread(_import_mcp_server)
+    from pinbridge.server.streams import serve_mcp
+
+    return serve_mcp
+
+
+def _import_mcp_server() -> None:
+    gc.disable()  # collecting during imports only slows the start
+    try:
+        importlib.import_module("pinbridge.server.streams")
+    finally:
+        gc.enable()
+
+
+def _share_connected_boards(session: Session, writer: Writer) -> None:
+    shared = dict(session.connected)
+
+    def share() -> None:
+        nonlocal shared
+        if shared != session.connected:
+            shared = dict(session.connected)
+            writer.write(RESUME_MARK + encode({"connected": shared}))
+
+    session.on_tools_changed.append(share)
+
+
+def _history_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name.startswith("MCPU_")}

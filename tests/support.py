@@ -1,0 +1,110 @@
+"""Ways into Pinbridge for tests: a hub in this process, a real MCP client, and the command."""
+
+import asyncio
+import contextlib
+import inspect
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from pinbridge.boards.caller import Caller, Owner
+from pinbridge.config.load import load_settings
+from pinbridge.errors import PinbridgeError
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.session import Session
+from pinbridge.launch import launch_from_here
+from pinbridge.ops.catalog import run_operation
+from pinbridge.ops.registry import Call
+
+COMMAND = [sys.executable, "-m", "pinbridge"]
+PROTOCOL_MODES = ["legacy", "auto"]  # the SDK client's names for the 2025 and 2026 generations
+
+
+class LocalClient:
+    """A session of a hub in this process, so that a test can look behind it."""
+
+    def __init__(self, hub, *devices, name="test", ask=None, **options):
+        self.hub = hub
+        settings = load_settings(launch_from_here(devices, **options))
+        self.session = Session(hub, settings, Owner(name))
+        self.caller = Caller(self.session.owner, ask)
+
+    async def op(self, operation, /, **arguments):
+        return await run_operation(Call(self.session, self.caller), operation, arguments)
+
+    async def call(self, tool, /, device=None, **arguments):
+        return await self.op("call_tool", device=device, tool=tool, arguments=arguments)
+
+    def board(self, device=None):
+        return self.session.gate(device).board
+
+    def virtual(self, device=None):
+        """The simulated board behind a sim:// address that is online; it has a `bench`."""
+        return self.board(device).connector.link.far_end.__self__.board
+
+
+@contextlib.asynccontextmanager
+async def local_client(*devices, **options):
+    """`LocalClient(client.hub, ...)` makes a second client of the same hub."""
+    hub = Hub(os.environ)
+    try:
+        client = LocalClient(hub, *devices, **options)
+        yield client
+        await client.session.close()
+    finally:
+        await hub.close()
+
+
+def mcp_client(*arguments, env=None, mode="legacy", **options):
+    """The SDK's client on `pinbridge ARGUMENTS`, to be entered with `async with`."""
+    from mcp import Client, StdioServerParameters
+
+    server = StdioServerParameters(
+        command=COMMAND[0], args=[*COMMAND[1:], *arguments], env={**os.environ, **(env or {})}
+    )
+    return Client(server, mode=mode, **options)
+
+
+async def answer(client, tool, /, **arguments):
+    """The result of an MCP call that must succeed."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content[0].text
+    return json.loads(result.content[0].text)
+
+
+async def refusal(client, tool, /, **arguments):
+    """The error of an MCP call that must fail."""
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error, result.content[0].text
+    return json.loads(result.content[0].text)
+
+
+async def failure(call):
+    """The `PinbridgeError` that awaiting `call` must raise."""
+    with pytest.raises(PinbridgeError) as caught:
+        await call
+    return caught.value
+
+
+def cli(*arguments, env=None, timeout=90):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+
+
+async def until(condition, timeout=30):
+    """Wait for `condition()`, plain or async, to be true, and return its value."""
+    async with asyncio.timeout(timeout):
+        while True:
+            value = condition()
+            if value := await value if inspect.isawaitable(value) else value:
+                return value
+            await asyncio.sleep(0.01)
