@@ -149,6 +149,13 @@ async def test_damage_to_another_frame_does_not_fail_a_write(wire):
     assert (await wire.call("pwm_write", "dim", duty=10))["confirmed"]
 
 
+async def test_a_slow_board_passes_a_ping_with_its_first_answer(wire):
+    replies = []
+    wire.to_host = lambda data: replies.append(data) or (replies[0] if len(replies) == 2 else b"")
+    await wire.driver.ping()
+    assert wire.board.frames == ["p", "p"]
+
+
 async def test_tags_are_never_reused_while_their_replies_may_come(wire):
     wire.to_board = lambda data: b""
     for _ in range(64):

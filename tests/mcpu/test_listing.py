@@ -104,6 +104,8 @@ def test_what_our_libraries_declare_reaches_the_model():
         ({"memory_profile": "conservative"}, 13, Mode.OUTPUT, ()),
         ({"memory_profile": "rich"}, 4, Mode.INPUT, ("GPIO4",)),
         ({"link": 1, "memory_profile": "rich", "platform": "linux"}, 4, Mode.INPUT, ()),
+        ({"link": 1, "memory_profile": "rich", "platform": "arduino"}, 4, Mode.PWM, ("GPIO4",)),
+        ({"link": 1, "memory_profile": "rich", "platform": "simulated"}, 15, Mode.ANALOG, ("A1",)),
         ({"link": 1, "platform": "rp2"}, 26, Mode.ANALOG, ("GPIO26",)),
     ],
 )

@@ -1,6 +1,7 @@
 """What plain lines and frames have in common: calling a method, and what a failure means."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 
 from pinbridge.drivers.mcpu.exchange import Answer, Exchange, Miss
@@ -12,6 +13,7 @@ from pinbridge.wire.mcpu_values import Failure, Key, Reply
 MAX_READ_ATTEMPTS = 3
 PATIENCE_S = 1.0  # before asking again; it doubles, since a busy board has little room to queue
 MAX_PATIENCE_S = 8.0
+MAX_ASKS_REMEMBERED = 32
 SMALLEST_LINE_BYTES = 255
 
 SPLITTING = (
@@ -71,16 +73,21 @@ class Channel(ABC):
         encode: Encoder,
         patience_s: float = PATIENCE_S,
         on_miss: Callable[[Miss], None] = lambda miss: None,
+        *,
+        max_patience_s: float = MAX_PATIENCE_S,
+        any_answer: bool = False,
     ) -> Answer:
-        """Ask until the latest request is answered, which shows that none is still queued."""
+        """Ask until answered. Only an answer to the latest ask shows that none is still queued."""
+        asked: deque[Key] = deque(maxlen=MAX_ASKS_REMEMBERED if any_answer else 1)
         while True:
             key, line = self._checked(encode)
-            outcome = await self.exchange.once(line, (key,), patience_s)
+            asked.append(key)
+            outcome = await self.exchange.once(line, asked, patience_s)
             if not isinstance(outcome, Miss):
                 return outcome
             on_miss(outcome)
             if outcome is Miss.SILENT:
-                patience_s = min(patience_s * 2, MAX_PATIENCE_S)
+                patience_s = min(patience_s * 2, max_patience_s)
 
     def _checked(self, encode: Encoder) -> tuple[Key, bytes]:
         try:

@@ -49,7 +49,7 @@ class FastChannel(Channel):
         self._streams: dict[int, _Stream] = {}
 
     async def ping(self) -> None:
-        await self._insist(self._numbers("p"))
+        await self._insist(self._numbers("p"), any_answer=True)
 
     async def read(self, method: str, pin: Pin) -> Json:
         value = _number(

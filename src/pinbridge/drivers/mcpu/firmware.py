@@ -47,9 +47,10 @@ class Firmware:
     def labels(self, number: int, mode: Mode | None) -> tuple[str, ...]:
         """What is printed beside a pin, where every board of this kind agrees on it."""
         platform = str(self.info.get("platform")).lower()
-        if platform.startswith(_GPIO_PLATFORMS) or (self._profile == "rich" and not self.ours):
+        esp32 = self._profile == "rich" and (platform == "arduino" or not self.ours)
+        if esp32 or platform.startswith(_GPIO_PLATFORMS):
             return (f"GPIO{number}",)
-        if self._profile != "low":
+        if self._profile != "low" and platform != "simulated":  # which is numbered like an Uno
             return ()
         if mode is not Mode.ANALOG:
             return (f"D{number}",) if number <= _LAST_COMMON_DIGITAL_PIN else ()

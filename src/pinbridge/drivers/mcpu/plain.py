@@ -1,6 +1,5 @@
 """Requests as plain JSON-RPC lines, which every MCP-U firmware takes."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from pinbridge.drivers.mcpu.channel import PATIENCE_S, SPLITTING, Channel, result_of
@@ -12,7 +11,7 @@ from pinbridge.wire.mcpu_values import Key
 
 PROBE_ID = 1
 KNOCK_INTERVAL_S = 0.4
-MAX_KNOCKS_REMEMBERED = 32
+SLOW_LOOP_S = 2.5  # asking again sooner would overflow a sketch that waits in its loop
 SPLITS_AS_PROOF = 3
 FIRST_PAUSE_S = 0.125
 MAX_PAUSE_S = 1.0
@@ -35,14 +34,13 @@ class PlainChannel(Channel):
 
     async def knock(self) -> Answer:
         """Ask a board that may still be booting for `get_info`, and take the first answer."""
-        asked: deque[Key] = deque(maxlen=MAX_KNOCKS_REMEMBERED)
-        while True:
-            key, line = self._method("get_info", {})
-            asked.append(key)
-            outcome = await self.exchange.once(line, asked, KNOCK_INTERVAL_S)
-            if not isinstance(outcome, Miss):
-                return outcome
-            self._count_splits(outcome)
+        return await self._insist(
+            lambda: self._method("get_info", {}),
+            KNOCK_INTERVAL_S,
+            self._count_splits,
+            max_patience_s=KNOCK_INTERVAL_S,
+            any_answer=True,
+        )
 
     async def list_tools(self, baud: int | None) -> Json:
         patience_s = PATIENCE_S + (USUAL_LIST_BITS / baud if baud else 0)
@@ -53,7 +51,7 @@ class PlainChannel(Channel):
 
     async def ask(self, method: str, params: Json) -> Answer:
         """Ask until answered. Only for methods that are harmless to repeat."""
-        return await self._insist(lambda: self._method(method, params))
+        return await self._insist(lambda: self._method(method, params), SLOW_LOOP_S)
 
     async def ask_gently(self, method: str, params: Json) -> Answer:
         """The same, for a Pinbridge library, which can take a long line in pieces."""
