@@ -17,7 +17,6 @@ from pinbridge.text import printable
 from pinbridge.wire import emmcp as wire
 
 DEFAULT_GAP_MS = 100  # longer than a turn of most firmware's main loop
-MAX_GAP_MS = 5000
 NUDGE_WAIT_S = 0.3  # for a registration, before the next nudge or the remembered list
 NUDGE_PAUSE_S = 2.0  # between rounds, because each nudge runs the firmware's event callback
 SOLICITED_S = 2.0  # a registration this soon after our event answers it, and is no reset
@@ -25,8 +24,6 @@ AFTER_RESET_S = 1.0  # for a reply, in case the registration was no reset after 
 
 # No message asks for the tool list, but some firmware sends it again after one of these.
 _NUDGES = tuple(wire.encode_status(None, text) for text in ("AI Start", "ERROR:Tools NULL"))
-_SWITCH = {"true": True, "yes": True, "on": True, "1": True}
-_SWITCH |= {"false": False, "no": False, "off": False, "0": False}
 
 
 class EmmcpDriver(WireDriver):
@@ -41,10 +38,10 @@ class EmmcpDriver(WireDriver):
 
     def __init__(self, link: Link, context: Context) -> None:
         super().__init__(link, context)
-        self._allow_partial, gap_s = _read_options(context)
+        self._allow_partial = context.options.get("partial") == "true"
         self._decoder = wire.Decoder()
         self._module: Module = context.carried.setdefault("emmcp", Module())
-        self._outbox = Outbox(link, gap_s)
+        self._outbox = Outbox(link, int(context.options.get("gap_ms", DEFAULT_GAP_MS)) / 1000)
         self.ended.add_done_callback(lambda _: self._outbox.close())
         self._dialect: wire.Dialect | None = None
         self._tools: dict[str, RegisteredTool] = {}
@@ -208,18 +205,6 @@ class EmmcpDriver(WireDriver):
             },
             tools=(*(registered.tool for registered in self._tools.values()), event_tool),
         )
-
-
-def _read_options(context: Context) -> tuple[bool, float]:
-    partial = context.options.get("partial", "false").strip().lower()
-    gap_ms = context.options.get("gap_ms", str(DEFAULT_GAP_MS)).strip()
-    if partial not in _SWITCH:
-        raise PinbridgeError(Code.INVALID_CONFIG, "In the address, `partial` is true or false.")
-    if not gap_ms.isdecimal() or float(gap_ms) > MAX_GAP_MS:
-        raise PinbridgeError(
-            Code.INVALID_CONFIG, f"In the address, `gap_ms` is a whole number up to {MAX_GAP_MS}."
-        )
-    return _SWITCH[partial], int(gap_ms) / 1000
 
 
 def _remembered(context: Context) -> wire.Registration | None:
