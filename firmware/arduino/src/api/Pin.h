@@ -1,0 +1,89 @@
+// A registered pin, and the options that can be chained onto it.
+#pragma once
+
+#include "Text.h"
+#include "sizes.h"
+
+enum McpPinType : uint8_t {
+  MCP_DIGITAL_OUTPUT = PBR_DIGITAL_OUTPUT,
+  MCP_DIGITAL_INPUT = PBR_DIGITAL_INPUT,
+  MCP_PWM_OUTPUT = PBR_PWM_OUTPUT,
+  MCP_ADC_INPUT = PBR_ADC_INPUT,
+  MCP_ANALOG_INPUT = PBR_ADC_INPUT
+};
+
+class PinbridgePin {
+ public:
+  explicit PinbridgePin(pbr_pin *pin) : pin(pin) {}
+
+  // False if the pin did not fit the registry.
+  explicit operator bool() const { return pin != nullptr; }
+
+  // Outputs. A level is 0 or 1, a duty of 0-255, or an angle.
+
+  PinbridgePin &range(int min_level, int max_level) {
+    pbr_limit_range(limits(), pin, min_level, max_level);
+    return *this;
+  }
+
+  PinbridgePin &safe(int level) {
+    pbr_limit_safe(limits(), pin, level);
+    return *this;
+  }
+
+  PinbridgePin &max_on(uint32_t ms) {
+    pbr_limit_time(limits(), pin, ms);
+    return *this;
+  }
+
+  PinbridgePin &needs_approval(bool required = true) {
+    pbr_limit_approval(limits(), pin, required);
+    return *this;
+  }
+
+  // Inputs.
+
+  PinbridgePin &pull_up() {
+    if (pin) pin->pull_up = true;
+    return *this;
+  }
+
+  PinbridgePin &unit(pinbridge::Text name, float scale = 1, float offset = 0) {
+    pbr_set_unit(pinbridge::table<pbr_unit, MCP_MAX_PINS>(), pin, name, scale, offset);
+    return *this;
+  }
+
+  PinbridgePin &summary(uint32_t interval_ms) {
+    pbr_sample(pinbridge::table<pbr_sampler, MCP_MAX_PINS>(), pin, interval_ms);
+    return *this;
+  }
+
+  PinbridgePin &buffered(uint16_t size, uint32_t interval_ms) {
+    summary(interval_ms);
+    pbr_buffer(pin, size ? size : MCP_DEFAULT_BUFFER_SIZE,
+               pinbridge::table<uint16_t, MCP_MAX_BUFFERED_PINS * MCP_MAX_BUFFER_SIZE>(),
+               MCP_MAX_BUFFERED_PINS, MCP_MAX_BUFFER_SIZE);
+    return *this;
+  }
+
+  PinbridgePin &thresholds(int16_t low, int16_t high, uint32_t interval_ms) {
+    summary(interval_ms);
+    pbr_thresholds(pin, low, high);
+    return keep_events();
+  }
+
+  PinbridgePin &edges() {
+    if (pin && pin->type == PBR_DIGITAL_INPUT) pin->keeps_edges = true;
+    return keep_events();
+  }
+
+ private:
+  static pbr_limits *limits() { return pinbridge::table<pbr_limits, MCP_MAX_PINS>(); }
+
+  PinbridgePin &keep_events() {
+    pbr_keep_events(pinbridge::table<pbr_event, MCP_MAX_EVENTS>(), MCP_MAX_EVENTS);
+    return *this;
+  }
+
+  pbr_pin *pin;
+};

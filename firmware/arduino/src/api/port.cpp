@@ -1,0 +1,141 @@
+// The core's hardware, on Arduino.
+#include "port.h"
+
+#include "../core/core.h"
+
+#ifdef ESP32
+#include <sys/select.h>
+#if __has_include(<esp_random.h>)
+#include <esp_random.h>
+#endif
+#endif
+
+uint8_t pinbridge::adc_excess_bits;
+
+static Stream *stream;
+
+int pbr_port_receive() { return stream->read(); }
+
+#ifdef __AVR__
+
+// No RAM to spare for a buffer, and a UART always drains.
+void pinbridge::attach(Stream &to, int) { stream = &to; }
+
+void pbr_port_send(char byte) { stream->write(uint8_t(byte)); }
+
+#else
+
+// A line goes out in one write where it can: on TCP or USB each write is a packet.
+static uint8_t pending[512];
+static size_t pending_size;
+static int socket_fd;
+static bool reports_room, stalled;
+
+// A write to a peer that has vanished can block for seconds, and the watchdog could not run.
+static const uint32_t STALL_MS = 200;
+
+void pinbridge::attach(Stream &to, int socket) {
+  stream = &to;
+  socket_fd = socket;
+  pending_size = 0;
+  reports_room = stalled = false;
+}
+
+// How much can be written without blocking, as far as the stream tells.
+static size_t room() {
+#ifdef ESP32
+  if (socket_fd >= 0) {
+    fd_set sockets;
+    timeval at_once = {0, 0};
+    FD_ZERO(&sockets);
+    FD_SET(socket_fd, &sockets);
+    return select(socket_fd + 1, nullptr, &sockets, nullptr, &at_once) ? sizeof pending : 0;
+  }
+#endif
+  int reported = stream->availableForWrite();
+  if (reported > 0) reports_room = true;  // a stream that does not know always says 0
+  return reported > 0 ? size_t(reported) : reports_room ? 0 : sizeof pending;
+}
+
+// A stalled stream loses lines. The host sees that as missing samples, or as a time-out.
+static void send_pending(size_t size) {
+  if (stalled) {
+    if (pending[size - 1] != '\n' || !room()) return;
+    pending[0] = '\n';  // ends the line that was cut, and drops the rest of this one
+    size = 1;
+    stalled = false;
+  }
+  uint32_t progress_ms = millis();
+  for (size_t sent = 0; sent < size && !stalled;) {
+    size_t part = room();
+    if (part) {
+      if (part > size - sent) part = size - sent;
+      if (stream->write(pending + sent, part) != part) return;
+      sent += part;
+      progress_ms = millis();
+    }
+    pbr_keep_sampling();
+    stalled = uint32_t(millis()) - progress_ms >= STALL_MS;
+  }
+}
+
+void pbr_port_send(char byte) {
+  pending[pending_size++] = uint8_t(byte);
+  if (byte != '\n' && pending_size < sizeof pending) return;
+  send_pending(pending_size);
+  pending_size = 0;
+}
+
+#endif
+
+uint32_t pbr_port_millis() { return millis(); }
+
+uint32_t pbr_port_micros() { return micros(); }
+
+uint32_t pbr_port_boot_id() {
+#if defined(__AVR__)
+  // RAM keeps its contents through a reset, and comes up partly random after a loss of power.
+  static uint32_t id __attribute__((section(".noinit")));
+  const volatile uint8_t *unused = reinterpret_cast<uint8_t *>(&id + 1);
+  for (uint8_t i = 0; i < 255; i++) id = id * 33 + unused[i] + 1;
+  return id;
+#elif defined(ESP32)
+  return esp_random();
+#elif defined(ARDUINO_ARCH_RP2040) && !defined(ARDUINO_ARCH_MBED)
+  return rp2040.hwrand32();
+#else
+  return micros();
+#endif
+}
+
+void pbr_port_set_up(const pbr_pin *pin) {
+  if (pin->type == PBR_DIGITAL_INPUT) {
+    pinMode(pin->number, pin->pull_up ? INPUT_PULLUP : INPUT);
+  } else if (pin->type != PBR_ADC_INPUT) {
+    // An output that is safe when high must not dip low as it is switched on.
+    if (pin->level) digitalWrite(pin->number, HIGH);
+    pinMode(pin->number, OUTPUT);
+  }
+}
+
+void pbr_port_drive(const pbr_pin *pin) {
+  if (pin->type == PBR_PWM_OUTPUT) {
+    analogWrite(pin->number, pin->level);
+  } else {
+    digitalWrite(pin->number, pin->level ? HIGH : LOW);
+  }
+}
+
+uint16_t pbr_port_read(const pbr_pin *pin) {
+  if (pin->type != PBR_ADC_INPUT) return digitalRead(pin->number) == HIGH;
+  return uint16_t(analogRead(pin->number) >> pinbridge::adc_excess_bits);
+}
+
+uint16_t pbr_port_millivolts(const pbr_pin *pin, uint16_t counts) {
+#ifdef ESP32
+  if (!pbr_board.adc_ref_mv) return analogReadMilliVolts(pin->number);
+#else
+  (void)pin;
+#endif
+  return uint32_t(counts) * pbr_board.adc_ref_mv / ((1u << pbr_board.adc_bits) - 1);
+}

@@ -1,0 +1,51 @@
+// What differs between Arduino cores and between kinds of stream.
+#pragma once
+
+#include <Arduino.h>
+
+namespace pinbridge {
+
+#if defined(ESP32)
+const uint8_t DEFAULT_ADC_BITS = 12;
+const uint16_t DEFAULT_ADC_REF_MV = 0;  // not linear: the core's calibration gives millivolts
+#elif (defined(__AVR__) && F_CPU > 8000000L) || defined(ARDUINO_ARCH_RENESAS_UNO)
+const uint8_t DEFAULT_ADC_BITS = 10;
+const uint16_t DEFAULT_ADC_REF_MV = 5000;
+#else
+const uint8_t DEFAULT_ADC_BITS = 10;
+const uint16_t DEFAULT_ADC_REF_MV = 3300;
+#endif
+
+const uint8_t MAX_ADC_BITS = 12;
+extern uint8_t adc_excess_bits;
+
+// What a streamed sample costs, in microseconds. On the wire it is two bytes of ten bits, and a
+// quarter more for framing and other traffic. A baud rate of 0 is unknown, and sets no limit.
+inline uint32_t sample_cost_us(unsigned long baud) {
+#ifdef __AVR__
+  const uint32_t chip_us = 220UL * 16000 / (F_CPU / 1000);
+#else
+  const uint32_t chip_us = 200;
+#endif
+  uint32_t wire_us = baud ? 25000000UL / baud : 0;
+  return wire_us > chip_us ? wire_us : chip_us;
+}
+
+// `socket` is the file descriptor of an ESP32 network client, or -1.
+void attach(Stream &stream, int socket);
+
+// The `int` overloads are chosen where the stream has the method; nothing is cast.
+
+template <typename Port>
+auto open(Port &port, unsigned long baud, int) -> decltype(port.begin(baud), void()) {
+  if (baud) port.begin(baud);
+}
+inline void open(Stream &, unsigned long, long) {}
+
+template <typename Port>
+auto socket_of(Port &port, int) -> decltype(port.fd()) {
+  return port.fd();
+}
+inline int socket_of(Stream &, long) { return -1; }
+
+}  // namespace pinbridge

@@ -1,0 +1,113 @@
+/* Requests on the fast link. */
+#include "internal.h"
+
+#define HEAD_BYTES 3 /* !, the tag and the operation */
+#define TAIL_BYTES 5 /* the star and four digits */
+#define MAX_NUMBERS 3
+#define MALFORMED 0xFF
+
+static bool is_tag(char c) {
+  char letter = c | ' ';
+  return (letter >= 'a' && letter <= 'z') || pbr_is_digit(c) || c == '+' || c == '/';
+}
+
+static bool is_intact(const char *line, uint16_t length) {
+  if (length < HEAD_BYTES + TAIL_BYTES || !is_tag(line[1])) return false;
+  uint16_t crc = PBR_CRC_START;
+  for (length -= TAIL_BYTES; length; length--) {
+    if (!(length & 7)) pbr_sample_streams();
+    crc = pbr_crc(crc, *line++);
+  }
+  for (uint8_t digit = 4; digit; digit--, crc >>= 4) {
+    if (line[digit] != pbr_hex_digit((uint8_t)crc)) return false;
+  }
+  return *line == '*';
+}
+
+static uint8_t read_numbers(const char *body, int32_t *numbers) {
+  uint8_t count = 0;
+  while (*body) {
+    if (count == MAX_NUMBERS || (count && *body++ != ',')) return MALFORMED;
+    if (!(body = pbr_read_integer(body, &numbers[count++]))) return MALFORMED;
+  }
+  return count;
+}
+
+static uint8_t numbers_expected(char op) {
+  for (pbr_text entry = PBR_TEXT("w2W2r1p0g3s2n2x0"); pbr_text_char(entry); entry += 2) {
+    if (pbr_text_char(entry) == op) return (uint8_t)(pbr_text_char(entry + 1) - '0');
+  }
+  return MALFORMED;
+}
+
+/* Returns the number for the reply, or -1 for none. */
+static int32_t act_on_pin(char op, pbr_pin *pin, const int32_t *numbers) {
+  int32_t value = numbers[1];
+  if (op == 'w' || op == 'W') {
+    pbr_write_output(pin, value, op == 'w');
+    return value;
+  }
+  if (op == 'g') {
+    pbr_guard(pin, value, numbers[2]);
+  } else if (op == 'n') {
+    pbr_push_edges(pin, value);
+  } else if (pbr_suits(pin->type != PBR_PWM_OUTPUT && pin->type != PBR_SERVO_OUTPUT)) {
+    if (op == 'r') return pbr_port_read(pin);
+    pbr_set_stream(pin, value);
+    return value;
+  }
+  return -1;
+}
+
+static void answer_numbers(char op, const char *body) {
+  int32_t numbers[MAX_NUMBERS] = {0}, reply = -1;
+  uint8_t expected = numbers_expected(op);
+  if (expected == MALFORMED) {
+    pbr_fail(PBR_NO_SUCH_METHOD, NULL);
+  } else if (read_numbers(body, numbers) != expected) {
+    pbr_refuse(NULL);
+  } else if (op == 'x') {
+    reply = pbr_run_stop_handler();
+  } else if (op != 'p') {
+    pbr_pin *pin = pbr_find_pin(numbers[0]);
+    if (pin) reply = act_on_pin(op, pin, numbers);
+  }
+  if (!pbr_raw_result()) return;
+  if (reply >= 0) pbr_put_digits((uint32_t)reply);
+  pbr_end_reply();
+}
+
+static void answer_json(char *body) {
+  pbr_request.method = body;
+  while (*body && *body != ' ') body++;
+  pbr_request.params = *body ? pbr_json_valid(body + 1) : NULL;
+  if (*body && !pbr_request.params) {
+    pbr_refuse_argument(pbr_params_key);
+    return;
+  }
+  *body = '"'; /* the name now ends as it does in a plain request */
+  pbr_answer_method();
+}
+
+void pbr_answer_frame(char *line, uint16_t length) {
+  pbr_request.state = PBR_UNANSWERED;
+  pbr_request.tag = PBR_UNASKED;
+  if (!is_intact(line, length)) {
+    pbr_fail(PBR_PARSE_ERROR, NULL);
+    return;
+  }
+  if (!pbr_linked && !pbr_locked_out) {
+    pbr_fail(PBR_NO_LINK, NULL);
+    return;
+  }
+  char op = pbr_request.op = line[2];
+  pbr_request.tag = line[1];
+  if (pbr_check_token && pbr_check_token()) return;
+  pbr_feed_watchdog();
+  line[length - TAIL_BYTES] = '\0';
+  if (op == 'j' || op == 'J') {
+    answer_json(line + HEAD_BYTES);
+  } else {
+    answer_numbers(op, line + HEAD_BYTES);
+  }
+}

@@ -1,0 +1,130 @@
+/* Every write to an output, and all that ends one: guards, time limits and the watchdog. */
+#include "internal.h"
+
+enum { BY_WATCHDOG, BY_TIME_LIMIT };
+
+const pbr_limits *pbr_declared_limits;
+bool (*pbr_release_tools)(void);
+void (*pbr_drive_servo)(const pbr_pin *pin);
+
+static void (*stop_handler)(void);
+static uint32_t watchdog_ms, fed_ms;
+static bool just_fed;
+
+static const pbr_limits *limits_of(const pbr_pin *pin) {
+  return pbr_declared_limits ? &pbr_declared_limits[pin - pbr_board.pins] : NULL;
+}
+
+static bool is_declared_safe(const pbr_pin *pin, const pbr_limits *limits, int32_t level) {
+  return limits->has_safe ? level == limits->safe : !level && pin->type != PBR_SERVO_OUTPUT;
+}
+
+/* The firmware's own safe level passes even outside the range: it must always be possible to stop. */
+static bool check_level(const pbr_pin *pin, int32_t level) {
+  const pbr_limits *limits = limits_of(pin);
+  bool allowed = (uint32_t)level <= pbr_full_level(pin);
+  if (limits && limits->has_range && (level < limits->min || level > limits->max)) {
+    allowed = is_declared_safe(pin, limits, level);
+  }
+  return pbr_in_range(allowed);
+}
+
+static void drive(const pbr_pin *pin) {
+  if (pbr_drive_servo && pin->type == PBR_SERVO_OUTPUT) {
+    pbr_drive_servo(pin);
+  } else {
+    pbr_port_drive(pin);
+  }
+}
+
+void pbr_start_pin(pbr_pin *pin) {
+  pin->level = pin->safe;
+  if (pin->type != PBR_SERVO_OUTPUT) pbr_port_set_up(pin);
+  if (pin->level != PBR_NO_LEVEL) drive(pin);
+}
+
+static bool is_on(const pbr_pin *pin) {
+  return pin->safe != PBR_NO_LEVEL && pin->level != pin->safe;
+}
+
+/* Call before a change that may turn the output on. One that is on already keeps its start. */
+static void start_timing(pbr_pin *pin) {
+  if (!is_on(pin)) pin->since_ms = pbr_port_millis();
+}
+
+bool pbr_write_output(pbr_pin *pin, int32_t level, bool unheld) {
+  if (!pbr_suits(pbr_is_output(pin)) || !check_level(pin, level)) return false;
+  start_timing(pin);
+  pin->level = (int16_t)level;
+  pin->unheld = unheld;
+  drive(pin);
+  return true;
+}
+
+void pbr_guard(pbr_pin *pin, int32_t safe, int32_t max_on_ms) {
+  if (!pbr_suits(pbr_is_output(pin))) return;
+  const pbr_limits *limits = limits_of(pin);
+  if (limits && limits->has_safe) safe = limits->safe;
+  if (!pbr_in_range(max_on_ms >= 0)) return;
+  if (safe != PBR_NO_LEVEL && !check_level(pin, safe)) return;
+  uint32_t time_ms = (uint32_t)max_on_ms;
+  uint32_t declared_ms = limits ? limits->max_on_ms : 0;
+  if (declared_ms && (!time_ms || declared_ms < time_ms)) time_ms = declared_ms;
+  start_timing(pin);
+  pin->safe = (int16_t)safe;
+  pin->max_on_ms = time_ms;
+}
+
+static void make_safe(pbr_pin *pin, uint8_t reason) {
+  pin->unheld = false;
+  if (!is_on(pin)) return;
+  pin->level = pin->safe;
+  drive(pin);
+  pin->unreported = true;
+  pin->timed_out = reason == BY_TIME_LIMIT;
+}
+
+void pbr_check_time_limit(pbr_pin *pin, uint32_t now_ms) {
+  if (pin->max_on_ms && now_ms - pin->since_ms >= pin->max_on_ms) make_safe(pin, BY_TIME_LIMIT);
+}
+
+/* Apart from make_safe, so that a stalled port or a half-written line never delays an output. */
+void pbr_report_safe(pbr_pin *pin) {
+  if (!pin->unreported) return;
+  pin->unreported = false;
+  if (!pbr_linked) return;
+  pbr_begin_frame(PBR_UNASKED, 'o');
+  pbr_write_small(NULL, pin->number);
+  pbr_write_small(NULL, pin->timed_out ? BY_TIME_LIMIT : BY_WATCHDOG);
+  pbr_end_frame();
+}
+
+void pbr_on_stop(void (*handler)(void)) { stop_handler = handler; }
+
+bool pbr_run_stop_handler(void) {
+  if (pbr_release_tools) pbr_release_tools();
+  if (stop_handler) stop_handler();
+  return stop_handler != NULL;
+}
+
+void pbr_arm_watchdog(uint32_t timeout_ms) {
+  watchdog_ms = timeout_ms;
+  pbr_feed_watchdog();
+}
+
+void pbr_feed_watchdog(void) { just_fed = true; }
+
+/* After each line: the time that it took to answer does not count against the host. */
+void pbr_excuse_watchdog(uint32_t since_ms) {
+  if (just_fed) fed_ms = since_ms;
+  just_fed = false;
+  fed_ms += pbr_port_millis() - since_ms;
+}
+
+void pbr_check_watchdog(uint32_t now_ms) {
+  if (!watchdog_ms || now_ms - fed_ms < watchdog_ms) return;
+  PBR_EACH_PIN(pin) {
+    if (pin->unheld) make_safe(pin, BY_WATCHDOG);
+  }
+  if (pbr_release_tools && pbr_release_tools()) pbr_run_stop_handler();
+}

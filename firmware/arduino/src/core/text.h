@@ -1,0 +1,47 @@
+/* Constant text that stays in flash on chips where flash and RAM are separate address spaces. */
+#ifndef PINBRIDGE_TEXT_H
+#define PINBRIDGE_TEXT_H
+
+#include <stdint.h>
+
+/* Make one with PBR_TEXT, pbr_ram_text or pbr_flash_text, and read it only with pbr_text_char. */
+typedef const char *pbr_text;
+
+#if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)
+
+#include <avr/pgmspace.h>
+
+/* One pointer serves both spaces: RAM addresses move to the top, above any text in flash. */
+#define PBR_RAM_BASE (0xFFFFu - RAMEND)
+#define PBR_IN_FLASH PROGMEM
+#define PBR_TEXT(literal) PSTR(literal)
+
+static inline pbr_text pbr_flash_text(const char *text) { return text; }
+
+static inline pbr_text pbr_ram_text(const char *text) {
+  return text ? (pbr_text)((uintptr_t)text + PBR_RAM_BASE) : text;
+}
+
+static inline char pbr_text_char(pbr_text text) {
+  uintptr_t address = (uintptr_t)text;
+  return address < PBR_RAM_BASE ? (char)pgm_read_byte(text) : *(char *)(address - PBR_RAM_BASE);
+}
+
+#else
+
+#define PBR_IN_FLASH
+#define PBR_TEXT(literal) (literal)
+
+static inline pbr_text pbr_flash_text(const char *text) {
+#ifdef __AVR_PM_BASE_ADDRESS__ /* newer AVRs show their flash at an offset in the data space */
+  text += __AVR_PM_BASE_ADDRESS__;
+#endif
+  return text;
+}
+
+static inline pbr_text pbr_ram_text(const char *text) { return text; }
+static inline char pbr_text_char(pbr_text text) { return *text; }
+
+#endif
+
+#endif
