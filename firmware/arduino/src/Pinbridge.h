@@ -72,6 +72,14 @@ class Pinbridge {
     pinbridge::adc_excess_bits = bits - pbr_board.adc_bits;
   }
 
+  // Reads any analog pin, registered or not, against the ADC's reference.
+  uint16_t millivolts(uint8_t number) const {
+    pbr_pin pin = pbr_pin();
+    pin.number = number;
+    pin.type = PBR_ADC_INPUT;
+    return pbr_port_millivolts(&pin, pbr_port_read(&pin));
+  }
+
   // Each client must give this token before anything else is answered.
   void require_token(Text token) { pbr_require_token(token); }
 

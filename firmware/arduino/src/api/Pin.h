@@ -54,7 +54,8 @@ class PinbridgePin {
   }
 
   PinbridgePin &summary(uint32_t interval_ms) {
-    pbr_sample(pinbridge::table<pbr_sampler, MCP_MAX_PINS>(), pin, interval_ms);
+    pbr_sampler *table = pinbridge::table<pbr_sampler, MCP_MAX_SAMPLED_PINS>();
+    pbr_sample(table, MCP_MAX_SAMPLED_PINS, pin, interval_ms);
     return *this;
   }
 

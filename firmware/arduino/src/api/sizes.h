@@ -22,6 +22,9 @@
 #ifndef MCP_SERIAL_BUFFER
 #define MCP_SERIAL_BUFFER PINBRIDGE_SIZE(256, 512)
 #endif
+#ifndef MCP_MAX_SAMPLED_PINS
+#define MCP_MAX_SAMPLED_PINS MCP_MAX_PINS
+#endif
 #ifndef MCP_MAX_BUFFERED_PINS
 #define MCP_MAX_BUFFERED_PINS PINBRIDGE_SIZE(2, 8)
 #endif
@@ -39,7 +42,8 @@
 #endif
 
 static_assert(MCP_MAX_PINS <= 255 && MCP_MAX_TOOLS <= 255 && MCP_MAX_PARAMS <= 255 &&
-                  MCP_MAX_BUFFERED_PINS <= 255 && MCP_MAX_EVENTS <= 255 && MCP_MAX_STREAMS <= 255,
+                  MCP_MAX_BUFFERED_PINS <= 255 && MCP_MAX_EVENTS <= 255 && MCP_MAX_STREAMS <= 255 &&
+                  MCP_MAX_SAMPLED_PINS <= 255,
               "A table holds at most 255 entries");
 static_assert(MCP_MAX_EVENTS >= 1 && MCP_MAX_BUFFER_SIZE >= 1 && MCP_DEFAULT_BUFFER_SIZE >= 1,
               "MCP_MAX_EVENTS and the buffer sizes must be at least 1");

@@ -105,6 +105,7 @@ typedef struct {
 void pbr_set_unit(pbr_unit *table, pbr_pin *pin, pbr_text unit, float scale, float offset);
 
 typedef struct {
+  const pbr_pin *pin;
   uint64_t sum;
   uint32_t interval_ms, due_ms, taken_ms, periods, samples;
   uint16_t latest, min, max;
@@ -114,7 +115,8 @@ typedef struct {
   bool has_thresholds;
 } pbr_sampler;
 
-void pbr_sample(pbr_sampler *table, pbr_pin *pin, uint32_t interval_ms);
+/* This table holds `size` entries. A pin that finds it full is counted as dropped. */
+void pbr_sample(pbr_sampler *table, uint8_t size, pbr_pin *pin, uint32_t interval_ms);
 /* These two follow pbr_sample. `pool` holds `slots` buffers of `slot_size` values. */
 void pbr_buffer(pbr_pin *pin, uint16_t size, uint16_t *pool, uint8_t slots, uint16_t slot_size);
 void pbr_thresholds(pbr_pin *pin, int16_t low, int16_t high);

@@ -1,25 +1,29 @@
 /* Inputs that the board samples by itself: summaries, buffers and thresholds. */
 #include "internal.h"
 
+#define EACH_SAMPLER(sampler) for (pbr_sampler *sampler = samplers; sampler != samplers_end; sampler++)
+
 enum { WITHIN = 0 }; /* a sampler's other zones are PBR_BELOW and PBR_ABOVE */
 
 static const char get_pin_summary[] PBR_IN_FLASH = "get_pin_summary";
 static const char get_pin_buffer[] PBR_IN_FLASH = "get_pin_buffer";
 static const char interval_key[] PBR_IN_FLASH = "interval_ms";
 
-static pbr_sampler *samplers;
+static pbr_sampler *samplers, *samplers_end;
 static uint8_t buffers_used;
 static const uint16_t *being_sent; /* a new sample must not overtake the reply */
 
 static pbr_sampler *sampler_of(const pbr_pin *pin) {
-  pbr_sampler *sampler = pin && samplers ? &samplers[pin - pbr_board.pins] : NULL;
-  return sampler && sampler->interval_ms ? sampler : NULL;
+  EACH_SAMPLER(sampler) {
+    if (sampler->pin == pin) return sampler;
+  }
+  return NULL;
 }
 
-static void take_sample(const pbr_pin *pin, pbr_sampler *sampler, uint32_t late_ms) {
+static void take_sample(pbr_sampler *sampler, uint32_t late_ms) {
   if (sampler->buffer && &sampler->buffer[sampler->next] == being_sent) return;
   uint32_t periods = late_ms < sampler->interval_ms ? 1 : late_ms / sampler->interval_ms + 1;
-  uint16_t value = sampler->latest = pbr_port_read(pin);
+  uint16_t value = sampler->latest = pbr_port_read(sampler->pin);
   sampler->taken_ms = sampler->due_ms + late_ms;
   sampler->periods += periods;
   sampler->due_ms += periods * sampler->interval_ms;
@@ -41,22 +45,20 @@ static void sample(void) {
   uint32_t now_ms = pbr_port_millis();
   if (now_ms == last_ms) return;
   last_ms = now_ms;
-  PBR_EACH_PIN(pin) {
-    pbr_sampler *sampler = sampler_of(pin);
-    if (!sampler) continue;
+  EACH_SAMPLER(sampler) {
     uint32_t late_ms = now_ms - sampler->due_ms;
-    if (late_ms <= INT32_MAX) take_sample(pin, sampler, late_ms);
+    if (late_ms <= INT32_MAX) take_sample(sampler, late_ms);
   }
 }
 
 static void watch_thresholds(void) {
-  PBR_EACH_PIN(pin) {
-    pbr_sampler *sampler = sampler_of(pin);
-    if (!sampler || !sampler->has_thresholds || !sampler->samples) continue;
+  EACH_SAMPLER(sampler) {
+    if (!sampler->has_thresholds || !sampler->samples) continue;
     int16_t value = (int16_t)sampler->latest;
     uint8_t zone = value < sampler->low ? PBR_BELOW : value > sampler->high ? PBR_ABOVE : WITHIN;
     if (zone != sampler->zone && zone != WITHIN) {
-      pbr_raise_event(pin, zone, (uint16_t)value, zone == PBR_BELOW ? sampler->low : sampler->high);
+      int16_t threshold = zone == PBR_BELOW ? sampler->low : sampler->high;
+      pbr_raise_event(sampler->pin, zone, (uint16_t)value, threshold);
     }
     sampler->zone = zone;
   }
@@ -145,10 +147,16 @@ static pbr_feature feature = {.describe_pin = describe_pin};
 
 void pbr_enable_inputs(void) { pbr_enable(&feature); }
 
-void pbr_sample(pbr_sampler *table, pbr_pin *pin, uint32_t interval_ms) {
+void pbr_sample(pbr_sampler *table, uint8_t size, pbr_pin *pin, uint32_t interval_ms) {
   if (!pin || pbr_is_output(pin)) return;
-  samplers = table;
-  pbr_sampler *sampler = &table[pin - pbr_board.pins];
+  if (!samplers) samplers = samplers_end = table;
+  pbr_sampler *sampler = sampler_of(pin);
+  if (!sampler && samplers_end == samplers + size) {
+    pbr_dropped++;
+    return;
+  }
+  if (!sampler) sampler = samplers_end++;
+  sampler->pin = pin;
   sampler->interval_ms = interval_ms ? interval_ms : 1;
   feature.list_tools = list_tools;
   feature.answer = answer;
