@@ -1,5 +1,6 @@
 """The host's two clocks: a steady one to reason with, and the wall clock to label with."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -37,6 +38,7 @@ class Clock:
         self._on_step = on_step
         self._offset_s = wall() - steady()
         self._lane = 0
+        self._followed_us: float = 0  # infinite once this process has a lane of its own
 
     def offset_s(self) -> float:
         """Wall time minus steady time."""
@@ -51,10 +53,12 @@ class Clock:
     def stamps_us(self, steady_times: Iterable[float], grain_us: int = LANES) -> list[int]:
         """Timestamps, rounded down to `grain_us`, which is a multiple of `LANES`."""
         offset_s = self.offset_s()
+        self._followed_us = math.inf
         lane, grains_per_s = self._lane, 1e6 / grain_us
         return [int((time + offset_s) * grains_per_s) * grain_us + lane for time in steady_times]
 
-    def avoid(self, stored_us: int) -> None:
-        """Change lane if an earlier process used this one for a time that is still to come."""
-        if stored_us > (self._wall() + 1) * 1e6 and stored_us % LANES == self._lane:
-            self._lane = (self._lane + 1) % LANES
+    def follow(self, stored_us: int) -> None:
+        """Go on in an earlier process's lane, or in the next if the clock has since gone back."""
+        if stored_us > self._followed_us:
+            self._followed_us = stored_us
+            self._lane = (stored_us + (stored_us > self._wall() * 1e6)) % LANES

@@ -12,7 +12,7 @@ class Series(NamedTuple):
     device: str
     resource: str
     unit: str = ""
-    source: str = "record"  # record, poll, buffer or import
+    source: str = "record"  # record, poll or buffer; an imported one keeps its own
     kind: str = "sample"
     period_s: float = 0.0  # as asked for or declared; 0 when there is none
 

@@ -15,8 +15,8 @@ ALL_TIME = 0
 MIN_SAMPLES_PER_ROLLUP = 50  # with fewer, roll-ups would weigh on the disk
 
 SUMMARY_COLUMNS = (
-    "count, total, spread, low, start_ms + low_at, high, start_ms + high_at,"
-    " start_ms + first_at, start_ms + last_at"
+    "count, total, spread, low, (start_ms + low_at) * 1000, high, (start_ms + high_at) * 1000,"
+    " (start_ms + first_at) * 1000, (start_ms + last_at) * 1000"
 )
 _MERGE = """
 INSERT INTO rollups VALUES {} ON CONFLICT (series, width_ms, start_ms) DO UPDATE SET
@@ -40,11 +40,11 @@ class Summary(NamedTuple):
     total: float
     spread: float  # the sum of squared distances from the mean
     low: float
-    low_ms: int
+    low_us: int
     high: float
-    high_ms: int
-    first_ms: int
-    last_ms: int
+    high_us: int
+    first_us: int
+    last_us: int
 
 
 def finest_width_ms(period_s: float) -> int:
@@ -59,11 +59,11 @@ def summarise(times_us: Sequence[int], values: Sequence[float]) -> Summary:
         total,
         math.dist(values, [total / count] * count) ** 2,
         low,
-        times_us[values.index(low)] // 1000,
+        times_us[values.index(low)],
         high,
-        times_us[values.index(high)] // 1000,
-        times_us[0] // 1000,
-        times_us[-1] // 1000,
+        times_us[values.index(high)],
+        times_us[0],
+        times_us[-1],
     )
 
 
@@ -71,7 +71,7 @@ def merge(summaries: Iterable[Summary]) -> Summary:
     parts = list(summaries)
     if len(parts) == 1:
         return parts[0]
-    counts, totals, spreads, lows, lows_ms, highs, highs_ms, firsts_ms, lasts_ms = zip(
+    counts, totals, spreads, lows, lows_us, highs, highs_us, firsts_us, lasts_us = zip(
         *parts, strict=True
     )
     count, total, low, high = sum(counts), sum(totals), min(lows), max(highs)
@@ -83,11 +83,11 @@ def merge(summaries: Iterable[Summary]) -> Summary:
         total,
         sum(spreads) + between,
         low,
-        lows_ms[lows.index(low)],
+        lows_us[lows.index(low)],
         high,
-        highs_ms[highs.index(high)],
-        min(firsts_ms),
-        max(lasts_ms),
+        highs_us[highs.index(high)],
+        min(firsts_us),
+        max(lasts_us),
     )
 
 
@@ -101,7 +101,8 @@ def split(times_us: Sequence[int], values: Sequence[float], width_ms: int) -> It
 
 
 def widen(summaries: Iterable[Summary], width_ms: int) -> list[Summary]:
-    return [merge(group) for _, group in groupby(summaries, lambda s: s.first_ms // width_ms)]
+    width_us = width_ms * 1000
+    return [merge(group) for _, group in groupby(summaries, lambda s: s.first_us // width_us)]
 
 
 def rows_for(
@@ -113,7 +114,7 @@ def rows_for(
         if len(summaries) > 1:
             summaries = widen(summaries, width)
         for summary in summaries:
-            yield _row(series_id, width, summary.first_ms // width * width, summary)
+            yield _row(series_id, width, summary.first_us // 1000 // width * width, summary)
     yield _row(series_id, ALL_TIME, 0, merge(summaries))
 
 
@@ -123,11 +124,11 @@ def _row(series_id: int, width_ms: int, start_ms: int, summary: Summary) -> tupl
         width_ms,
         start_ms,
         *summary[:4],
-        summary.low_ms - start_ms,
+        summary.low_us // 1000 - start_ms,
         summary.high,
-        summary.high_ms - start_ms,
-        summary.first_ms - start_ms,
-        summary.last_ms - start_ms,
+        summary.high_us // 1000 - start_ms,
+        summary.first_us // 1000 - start_ms,
+        summary.last_us // 1000 - start_ms,
     )
 
 

@@ -21,7 +21,7 @@ CREATE TABLE samples (
     value REAL AS (
         CASE WHEN typeof(packed) = 'real' THEN packed
         WHEN packed & 1 THEN (packed >> 1) / 1e6
-        ELSE packed >> 1 END
+        ELSE (packed >> 1) * 1.0 END
     ),
     PRIMARY KEY (series, ms, us)
 ) WITHOUT ROWID;
@@ -75,6 +75,8 @@ CREATE TABLE mcp_u_tool_calls (
     client TEXT
 );
 CREATE INDEX calls_by_time ON mcp_u_tool_calls (started_at_ms);
+CREATE INDEX actions_by_time ON mcp_u_tool_calls (device_id, started_at_ms)
+WHERE tool_name NOT GLOB 'get_*' AND tool_name NOT GLOB 'read_*' AND tool_name NOT GLOB '*_read';
 
 CREATE TABLE mcp_u_buffer_drains (
     started_at_ms INTEGER NOT NULL,

@@ -1,0 +1,148 @@
+"""Bringing in an mcpu-client database. It is only read, and importing it again adds nothing."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import groupby, islice, pairwise
+from pathlib import Path
+from statistics import median_low
+from typing import Any
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.history.database import insert, open_for_writing, open_untouched, transaction
+from pinbridge.history.records import Run, Series
+from pinbridge.history.rollups import MIN_SAMPLES_PER_ROLLUP
+from pinbridge.history.store import MAX_JSON_CHARS, MAX_TIME_US, name, store
+
+ROWS_PER_STEP = 20_000  # a running hub waits while one is written
+CLIENT = "mcpu-client"
+
+_NAMED = "device_id IS NOT NULL AND resource_name IS NOT NULL"
+_SAMPLES = f"""
+SELECT CAST(device_id AS TEXT), CAST(resource_name AS TEXT), coalesce(CAST(unit AS TEXT), ''),
+    coalesce(CAST(source AS TEXT), ''), coalesce(CAST(observation_type AS TEXT), ''),
+    CAST(timestamp_ms AS INTEGER), value_num
+FROM mcp_u_observations
+WHERE {_NAMED} AND typeof(value_num) IN ('integer', 'real')
+    AND timestamp_ms BETWEEN 0 AND {MAX_TIME_US // 1000}
+ORDER BY 1, 2, 3, 4, 5, 6, rowid
+"""
+_CALL_COLUMNS = (
+    "started_at_ms, device_id, tool_name, params_json, result_json, error_json, status, latency_ms"
+)
+_CALLS = f"""
+SELECT started_at_ms, device_id, tool_name, params_json,
+    CASE WHEN length(result_json) > {MAX_JSON_CHARS}
+    THEN json_object('truncated', json('true'), 'start', substr(result_json, 1, {MAX_JSON_CHARS}))
+    ELSE result_json END,
+    error_json, status, latency_ms
+FROM mcp_u_tool_calls ORDER BY started_at_ms
+"""
+_ADD_CALLS = f"""
+INSERT OR IGNORE INTO mcp_u_tool_calls ({_CALL_COLUMNS}, client)
+SELECT *, '{CLIENT}' FROM (VALUES {{}})
+"""
+_DRAINS = f"""
+SELECT started_at_ms, device_id, resource_name, returned_count, NULL, status, {{}}
+FROM mcp_u_buffer_drains WHERE {_NAMED}
+"""
+
+
+class Import:
+    def __init__(self, source_path: Path) -> None:
+        self.added = Counter(samples=0, calls=0, drains=0)
+        self._path = source_path
+        self._rows: dict[str, int] = {}
+
+    def run(self, history_path: Path, progress: Callable[[int, int], None]) -> None:
+        """`progress` gets the rows done and the rows in all. An import may be stopped and rerun."""
+        try:
+            with closing(open_untouched(self._path)) as source:
+                self._survey(source)
+                with closing(open_for_writing(history_path)) as db:
+                    done = 0
+                    for count in self._steps(source, db):
+                        progress(done := done + count, sum(self._rows.values()))
+        except (sqlite3.Error, OSError) as error:
+            raise PinbridgeError(
+                Code.HISTORY_UNAVAILABLE if self._rows else Code.INVALID_ARGUMENT,
+                f"The import stopped: {error}. Running it again goes on where it stopped."
+                if self._rows
+                else f"{self._path} is not an mcpu-client database: {error}.",
+            ) from None
+
+    def _survey(self, source: sqlite3.Connection) -> None:
+        source.execute("BEGIN")
+        tables = {
+            row[0] for row in source.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        }
+        if "mcp_u_observations" not in tables:
+            raise sqlite3.DatabaseError("it has no table mcp_u_observations")
+        self._rows = {
+            table: source.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+            for table in tables & {"mcp_u_observations", "mcp_u_tool_calls", "mcp_u_buffer_drains"}
+        }
+
+    def _steps(self, source: sqlite3.Connection, db: sqlite3.Connection) -> Iterator[int]:
+        self.added["not_numeric"] = self._rows["mcp_u_observations"]
+        for key, rows in groupby(source.execute(_SAMPLES), lambda row: row[:5]):
+            for step in _in_steps(_spread(rows)):
+                times_us, values = zip(*step, strict=True)
+                with transaction(db):
+                    series = Series._make([*key, _period_s(db, key, times_us)])
+                    self.added["samples"] += store(db, [Run(series, times_us, values)])
+                self.added["not_numeric"] -= len(step)
+                yield len(step)
+        if "mcp_u_tool_calls" in self._rows:
+            yield from self._copy(db, "calls", _ADD_CALLS, _unseen(db, source.execute(_CALLS)))
+        if "mcp_u_buffer_drains" in self._rows:
+            columns = {row[1] for row in source.execute("PRAGMA table_info(mcp_u_buffer_drains)")}
+            rows = source.execute(
+                _DRAINS.format("latency_ms" if "latency_ms" in columns else "NULL")
+            )
+            statement = "INSERT OR IGNORE INTO mcp_u_buffer_drains VALUES {}"
+            yield from self._copy(db, "drains", statement, rows)
+
+    def _copy(
+        self, db: sqlite3.Connection, what: str, statement: str, rows: Iterator[Any]
+    ) -> Iterator[int]:
+        for step in _in_steps(rows, ROWS_PER_STEP // 10):
+            before = db.total_changes
+            with transaction(db):
+                insert(db, statement, step)
+            self.added[what] += db.total_changes - before
+            yield len(step)
+
+
+def _in_steps(rows: Iterator[Any], size: int = ROWS_PER_STEP) -> Iterator[list[Any]]:
+    while step := list(islice(rows, size)):
+        yield step
+
+
+def _spread(rows: Iterator[Any]) -> Iterator[tuple[int, float]]:
+    """Rows of one millisecond get a microsecond each, since a time names one sample here."""
+    time_us = -1
+    for *_, time_ms, value in rows:
+        time_us = max(time_ms * 1000, time_us + 1)
+        yield time_us, value
+
+
+def _unseen(db: sqlite3.Connection, calls: Iterator[Any]) -> Iterator[Any]:
+    for started_ms, group in groupby(calls, lambda call: call[0]):
+        (known,) = db.execute(
+            "SELECT count(*) FROM mcp_u_tool_calls WHERE started_at_ms = ? AND client = ?",
+            (started_ms, CLIENT),
+        ).fetchone()
+        yield from islice(group, known, None)
+
+
+def _period_s(db: sqlite3.Connection, key: Sequence[str], times_us: Sequence[int]) -> float:
+    """The period picks the series, so one that an earlier step chose stands."""
+    for (finest_ms,) in db.execute(
+        "SELECT finest_ms FROM series"
+        " WHERE (device_id, resource_name, unit, source, observation_type) = (?, ?, ?, ?, ?)",
+        [name(part) for part in key],
+    ):
+        return float(finest_ms / 1000 / (MIN_SAMPLES_PER_ROLLUP + 1))
+    return median_low([b - a for a, b in pairwise(times_us)] or [0]) / 1e6

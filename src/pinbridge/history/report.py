@@ -1,0 +1,148 @@
+"""The answer to "what did this resource do?": statistics, a short series, its context, a chart."""
+
+import base64
+import math
+import sqlite3
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from pinbridge.history import timeline
+from pinbridge.history.outline import extremes, outline
+from pinbridge.history.resources import Stored, stored_series
+from pinbridge.history.rollups import Summary, merge
+from pinbridge.history.times import iso
+from pinbridge.model import Json
+
+DEFAULT_POINTS = 60
+MAX_POINTS = 5000
+CHART_POINTS = 1600
+MAX_GAPS_LISTED = 10
+MIN_NEARBY_MS = 2000  # an event this long before the first sample may explain it
+
+
+def report(
+    db: sqlite3.Connection,
+    device: str,
+    resource: str,
+    span_ms: tuple[int, int],
+    points: int = DEFAULT_POINTS,
+    plot: bool = False,
+) -> Json:
+    start_ms, end_ms = span_ms
+    everything = stored_series(db, device, resource)
+    within = [s for s in everything if s.first_ms < end_ms and s.last_ms >= start_ms]
+    unit = (within or everything)[-1].unit
+    chosen = [series for series in within if series.unit == unit]
+    buckets = max(points, CHART_POINTS if plot else 2) // 2
+    parts = sorted(
+        (part for series in chosen for part in outline(db, series, *span_ms, buckets)),
+        key=lambda part: part.first_us,
+    )
+    answer: Json = {"device": device, "resource": resource, **({"unit": unit} if unit else {})}
+    notes = []
+    if len(chosen) < len(within):
+        notes.append("Older samples in another unit are left out; `until` reaches them.")
+    if any(start_ms < series.kept_from_ms > series.first_ms for series in chosen):
+        notes.append("Retention has left only whole-minute summaries of the older samples.")
+
+    if parts:
+        whole = merge(parts)
+        origin_ms, last_ms = whole.first_us // 1000, whole.last_us // 1000
+        moments_ms = [whole.low_us // 1000, whole.high_us // 1000]
+        answer |= {"start": iso(origin_ms), "end": iso(last_ms)}
+        answer["stats"] = _statistics(whole, origin_ms, _last_value(db, chosen, last_ms))
+    else:
+        origin_ms = last_ms = start_ms
+        moments_ms = []
+        answer |= {"start": iso(origin_ms), "stats": {"count": 0}}
+        first, last = min(s.first_ms for s in everything), everything[-1].last_ms
+        notes.append(f"No samples in that time. There are some from {iso(first)} to {iso(last)}.")
+
+    gaps, gap_count, missed = timeline.gaps(db, device, resource, start_ms, end_ms)
+    nearby_ms = max(MIN_NEARBY_MS, (last_ms - origin_ms) // 20)
+    marks, cut = timeline.marks(
+        db, device, max(start_ms, origin_ms) - nearby_ms, end_ms + nearby_ms, moments_ms
+    )
+    if gap_count > MAX_GAPS_LISTED:
+        notes.append(f"These are the longest of {gap_count} gaps, which miss {missed} samples.")
+    if cut:
+        notes.append("Events are the latest, and those just before the minimum and maximum.")
+    answer["series"] = [[_after(us / 1000, origin_ms), v] for us, v in extremes(parts, points)]
+    answer["gaps"] = [_gap(gap, origin_ms) for gap in sorted(gaps[:MAX_GAPS_LISTED])]
+    answer["events"] = [_event(mark, origin_ms) for mark in marks]
+    if notes:
+        answer["note"] = " ".join(notes)
+    if plot and parts:
+        png = _chart(f"{resource} on {device}", unit or resource, parts, gaps, marks)
+        answer["image_png"] = base64.b64encode(png).decode()
+    return answer
+
+
+def _after(time_ms: float, origin_ms: int) -> float:
+    return round((time_ms - origin_ms) / 1000, 6)
+
+
+def _statistics(whole: Summary, origin_ms: int, last: float | None) -> Json:
+    deviation = math.sqrt(whole.spread / max(1, whole.samples - 1))
+    return {
+        "count": whole.samples,
+        "min": whole.low,
+        "max": whole.high,
+        "mean": float(f"{whole.total / whole.samples:.9g}"),
+        "stddev": float(f"{deviation:.4g}") if whole.high > whole.low else 0.0,
+        "last": last,
+        "min_t": _after(whole.low_us / 1000, origin_ms),
+        "max_t": _after(whole.high_us / 1000, origin_ms),
+    }
+
+
+def _last_value(db: sqlite3.Connection, chosen: Sequence[Stored], last_ms: int) -> float | None:
+    for series in reversed(chosen):
+        for (value,) in db.execute(
+            "SELECT value FROM samples WHERE series = ? AND ms = ? ORDER BY us DESC LIMIT 1",
+            (series.id, last_ms),
+        ):
+            return float(value)
+    return None
+
+
+def _gap(gap: timeline.StoredGap, origin_ms: int) -> Json:
+    return {
+        "t": _after(gap.start_ms, origin_ms),
+        "duration_s": round((gap.end_ms - gap.start_ms) / 1000, 6),
+        "missed": gap.missed,
+        "reason": gap.reason,
+    }
+
+
+def _event(mark: timeline.Mark, origin_ms: int) -> Json:
+    event = {"t": round(_after(mark.at_ms, origin_ms), 3), "kind": mark.kind, "text": mark.text}
+    return {**event, "resource": mark.resource} if mark.resource else event
+
+
+def _chart(
+    title: str,
+    y_label: str,
+    parts: Sequence[Summary],
+    gaps: Sequence[timeline.StoredGap],
+    marks: Sequence[timeline.Mark],
+) -> bytes:
+    from pinbridge.history.chart import Line, draw_chart  # Pillow is heavy
+
+    points = extremes(parts, CHART_POINTS)
+    times_s = [time_us / 1e6 for time_us, _ in points]
+    values: list[float | None] = [value for _, value in points]
+    shaded = [(gap.start_ms / 1000, gap.end_ms / 1000) for gap in gaps]
+    for start_s, end_s in shaded:
+        place = bisect_left(times_s, middle_s := (start_s + end_s) / 2)
+        if 0 < place < len(times_s):
+            times_s.insert(place, middle_s)
+            values.insert(place, None)
+    return draw_chart(
+        [Line(times_s, values)],
+        title=title,
+        y_label=y_label,
+        x_is_time=True,
+        gaps=shaded,
+        marks=[(m.at_ms / 1000, m.text.split()[0] if m.kind == "call" else m.kind) for m in marks],
+    )

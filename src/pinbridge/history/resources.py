@@ -1,0 +1,87 @@
+"""Finding a stored resource by the name that a person or an agent gives it."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.history.store import name
+
+_FITS: tuple[Callable[[str, str], bool], ...] = (
+    lambda stored, wanted: stored == wanted,
+    lambda stored, wanted: stored.casefold() == wanted.casefold(),
+    lambda stored, wanted: stored.casefold().endswith(f".{wanted.casefold()}"),
+)
+
+
+class Stored(NamedTuple):
+    """A row of `series`, with the times of its first and last samples."""
+
+    id: int
+    unit: str
+    finest_ms: int
+    kept_from_ms: int
+    first_ms: int
+    last_ms: int
+
+
+def find_resource(
+    db: sqlite3.Connection, device: str | None, resource: str | None, aliases: Iterable[str] = ()
+) -> tuple[str, str]:
+    """The one device and resource that fit. Either may be left out where that is enough."""
+    fitting = find_resources(db, device, resource, aliases)
+    if len(fitting) == 1:
+        return fitting[0]
+    if not fitting:
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT, "Nothing has been recorded yet. Start with `record`."
+        )
+    raise PinbridgeError(
+        Code.INVALID_ARGUMENT, f"Name the device and resource. These fit: {_listed(fitting)}."
+    )
+
+
+def find_resources(
+    db: sqlite3.Connection, device: str | None, resource: str | None, aliases: Iterable[str] = ()
+) -> list[tuple[str, str]]:
+    known: list[tuple[str, str]] = db.execute(
+        "SELECT DISTINCT device_id, resource_name FROM series ORDER BY 1, 2"
+    ).fetchall()
+    fitting = known
+    if device:
+        fitting = _best(known, lambda pair: pair[0], [device])
+    if resource:
+        fitting = _best(fitting, lambda pair: pair[1], [resource, *aliases])
+    if not fitting and (device or resource):
+        wanted = " on ".join(f'"{name(part)}"' for part in (resource, device) if part)
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT,
+            f"History has no samples of {wanted}; `record` starts a pin. It has: {_listed(known)}.",
+        )
+    return fitting
+
+
+def _best(
+    pairs: list[tuple[str, str]], part: Callable[[tuple[str, str]], str], names: list[str]
+) -> list[tuple[str, str]]:
+    """Exact matches, else those in any letter case, else a tool's field by its own name."""
+    for fits in _FITS:
+        for wanted in (name(text).strip() for text in names):
+            if found := [pair for pair in pairs if fits(part(pair), wanted)]:
+                return found
+    return []
+
+
+def _listed(pairs: Iterable[tuple[str, str]]) -> str:
+    return choices(f"{resource} on {device}" for device, resource in pairs)
+
+
+def stored_series(db: sqlite3.Connection, device: str, resource: str) -> list[Stored]:
+    """The one with the latest sample comes last."""
+    rows = db.execute(
+        "SELECT id, unit, finest_ms, kept_from_ms, first_at, last_at"
+        " FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 0"
+        " WHERE device_id = ? AND resource_name = ? ORDER BY last_at",
+        (device, resource),
+    )
+    return [Stored(*row) for row in rows]

@@ -1,0 +1,108 @@
+"""A user's own SQL. SQLite's authorizer keeps it to reading; limits keep it small and short."""
+
+import json
+import math
+import sqlite3
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.history.guide import TABLES
+from pinbridge.model import Json
+from pinbridge.text import printable
+
+MAX_RESULT_BYTES = 256 * 1024
+
+_LIMITS = {
+    sqlite3.SQLITE_LIMIT_SQL_LENGTH: 100_000,
+    sqlite3.SQLITE_LIMIT_LENGTH: 100_000,  # of one value; a single step cannot be interrupted
+    sqlite3.SQLITE_LIMIT_COLUMN: 200,
+    sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH: 500,
+    sqlite3.SQLITE_LIMIT_ATTACHED: 0,
+}
+_READING = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+_TABLE_FUNCTIONS = ("json_each('1')", "json_tree('1')", "pragma_table_info('series')")
+
+
+def run_query(db: sqlite3.Connection, sql: str, max_rows: int, timeout_s: float) -> Json:
+    """Uses `db` up: it stays restricted."""
+    # Their first use on a connection looks to the authorizer like a change of schema.
+    db.execute(f"SELECT 1 FROM {', '.join(_TABLE_FUNCTIONS)} LIMIT 0")
+    for limit, value in _LIMITS.items():
+        db.setlimit(limit, value)
+    denied = []
+
+    def authorize(action: int, subject: str | None, *_: str | None) -> int:
+        describing = action == sqlite3.SQLITE_PRAGMA and (subject or "").lower() in _DESCRIBING
+        if action in _READING or describing:
+            return sqlite3.SQLITE_OK
+        denied.append(action)
+        return sqlite3.SQLITE_DENY
+
+    db.set_authorizer(authorize)
+    # A progress handler would wait for Python's lock each time that it ran.
+    alarm = threading.Timer(timeout_s, db.interrupt)
+    alarm.start()
+    try:
+        return _collect(db.execute(sql), max_rows)
+    except (sqlite3.Error, ValueError, MemoryError) as error:
+        raise _explain(error, bool(denied), timeout_s) from None
+    finally:
+        alarm.cancel()
+        alarm.join()
+
+
+def _collect(cursor: sqlite3.Cursor, max_rows: int) -> Json:
+    if not cursor.description:
+        raise sqlite3.ProgrammingError("there is no SELECT statement")
+    columns = _distinct([column[0] for column in cursor.description])
+    rows: list[Json] = []
+    size, limited = 0, False
+    for values in cursor:
+        row = dict(zip(columns, map(_as_json, values), strict=True))
+        size += len(json.dumps(row))
+        if limited := len(rows) == max_rows or size > MAX_RESULT_BYTES:
+            break
+        rows.append(row)
+    return {"columns": columns, "rows": rows, "rowCount": len(rows), "limited": limited}
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Rows are objects, so two columns of one name would hide each other."""
+    columns: list[str] = []
+    for name in names:
+        while name in columns:
+            name += "_"
+        columns.append(name)
+    return columns
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _explain(error: Exception, denied: bool, timeout_s: float) -> PinbridgeError:
+    code, reason = getattr(error, "sqlite_errorcode", None), printable(str(error), 200)
+    if denied or "may not be modified" in reason or reason.startswith("cannot modify"):
+        return PinbridgeError(Code.DENIED, "History is read-only: send one SELECT statement.")
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return PinbridgeError(
+            Code.TIMEOUT,
+            f"The query ran for more than {timeout_s:g} s. Narrow it by device_id, resource_name "
+            "and timestamp_ms, or use minute_summary or device_signal_summary.",
+        )
+    if code == sqlite3.SQLITE_TOOBIG or isinstance(error, sqlite3.DataError | MemoryError):
+        return PinbridgeError(Code.TOO_LARGE, "The query or one of its values is over 100 kB.")
+    hint = ""
+    if reason.startswith(("no such table", "no such column")):
+        hint = " There are: " + "; ".join(f"{name}({table[0]})" for name, table in TABLES.items())
+    return PinbridgeError(Code.INVALID_ARGUMENT, f"SQLite says: {reason.rstrip('.')}.{hint}")

@@ -1,0 +1,50 @@
+"""Whether history is recording, and what it holds."""
+
+import sqlite3
+from contextlib import suppress
+
+from pinbridge.errors import PinbridgeError
+from pinbridge.history.service import History
+from pinbridge.history.times import iso
+from pinbridge.model import Json
+
+MAX_RESOURCES_LISTED = 50
+
+
+async def status(history: History) -> Json:
+    settings, contents = history.settings, {}
+    with suppress(PinbridgeError):  # `problem` says why
+        contents = await history.read(_contents)
+    answer: Json = {
+        "enabled": not settings.off_because,
+        "recording": not history.problem,
+        "problem": history.problem,
+        "not_stored": dict(history.writer.not_stored) if history.writer else None,
+        "warnings": list(settings.warnings),
+        "path": str(settings.path),
+        "raw_retention_hours": settings.raw_retention_s and settings.raw_retention_s / 3600,
+        "call_retention_days": settings.call_retention_s and settings.call_retention_s / 86400,
+        **contents,
+    }
+    return {key: value for key, value in answer.items() if value not in (None, [], {})}
+
+
+def _contents(db: sqlite3.Connection) -> Json:
+    size, calls = db.execute(
+        "SELECT page_count * page_size, (SELECT count(*) FROM mcp_u_tool_calls)"
+        " FROM pragma_page_count, pragma_page_size"
+    ).fetchone()
+    rows = db.execute(
+        "SELECT device_id, resource_name, sample_count, last_seen_ms FROM device_signal_summary"
+        " ORDER BY last_seen_ms DESC"
+    ).fetchall()
+    return {
+        "size_bytes": size,
+        "calls": calls,
+        "samples": sum(row[2] for row in rows),
+        "resources": [
+            {"device": device, "resource": resource, "count": count, "last": iso(last_ms)}
+            for device, resource, count, last_ms in rows[:MAX_RESOURCES_LISTED]
+        ],
+        "resources_not_listed": max(0, len(rows) - MAX_RESOURCES_LISTED) or None,
+    }

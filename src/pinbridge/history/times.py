@@ -1,0 +1,91 @@
+"""Times as people and agents write them, and as history shows them."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.text import printable
+
+MAX_TEXT = 64
+LATEST_S = 4e9  # the year 2096; a larger number is in milliseconds or microseconds
+EARLIEST_EPOCH_S = 1e8  # a smaller number is more likely a duration that lacks its unit
+
+_UNITS_S = {
+    name: seconds
+    for names, seconds in {
+        "ms": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+        "w week weeks": 604800,
+    }.items()
+    for name in names.split()
+}
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*")
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+def duration_s(text: str) -> float | None:
+    """The seconds in `90s`, `1h30m` or `2 days`; None for anything else."""
+    text = text.strip().lower()
+    amounts = _AMOUNT.findall(text) if len(text) <= MAX_TEXT else []
+    if not amounts or _AMOUNT.sub("", text) or any(unit not in _UNITS_S for _, unit in amounts):
+        return None
+    return sum(float(number) * _UNITS_S[unit] for number, unit in amounts)
+
+
+def parse_time(name: str, value: str | float | None, now_s: float) -> int | None:
+    """Milliseconds since 1970. A time with no zone is local."""
+    text = "" if value is None else str(value).strip()
+    if not text:
+        return None
+    try:
+        return round(min(max(_seconds(text.lower(), now_s), 0), LATEST_S) * 1000)
+    except (ValueError, OverflowError, OSError):
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT,
+            f'{name}="{printable(text, MAX_TEXT)}" is not a time. Give an age with its unit '
+            '("90s", "2h", "7d"), an ISO time ("2027-01-31T14:30") or epoch seconds.',
+        ) from None
+
+
+def _seconds(text: str, now_s: float) -> float:
+    if text == "now":
+        return now_s
+    age_s = duration_s(text.removeprefix("now").removeprefix("-").removesuffix("ago"))
+    if age_s is not None:
+        return now_s - age_s
+    today = date.fromtimestamp(now_s)
+    if text in _DAYS_AGO:
+        return datetime.combine(today - timedelta(_DAYS_AGO[text]), time()).timestamp()
+    if re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?", text):
+        hour, rest = text.split(":", 1)
+        return datetime.combine(today, time.fromisoformat(f"{hour:0>2}:{rest}")).timestamp()
+    if re.fullmatch(r"\d{1,16}(\.\d*)?", text):
+        seconds = float(text)
+        while seconds > LATEST_S:
+            seconds /= 1000
+        if 0 < seconds < EARLIEST_EPOCH_S:
+            raise ValueError(text)
+        return seconds
+    return datetime.fromisoformat(text.upper().replace(" UTC", "Z")).timestamp()
+
+
+def parse_span(
+    since: str | float | None, until: str | float | None, now_s: float
+) -> tuple[int, int]:
+    """From the first millisecond wanted to the first that is not."""
+    start_ms, last_ms = parse_time("since", since, now_s), parse_time("until", until, now_s)
+    if start_ms is not None and last_ms is not None and start_ms > last_ms:
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT,
+            f"since ({iso(start_ms)}) is later than until ({iso(last_ms)}). Swap them.",
+        )
+    return start_ms or 0, int(LATEST_S * 1000) if last_ms is None else last_ms + 1
+
+
+def iso(time_ms: float) -> str:
+    """Local time, with its offset."""
+    moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=time_ms)
+    return moment.astimezone().isoformat(timespec="milliseconds")
