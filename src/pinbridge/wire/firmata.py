@@ -245,12 +245,12 @@ def _decode_sysex(command: int, body: bytes) -> Message | None:
             return PinState(body[0], body[1], join(body[2:]))
         case Sysex.ANALOG if 2 <= len(body) <= 6:
             return AnalogReport(body[0], join(body[1:]))
-        case Sysex.I2C_REPLY if len(body) >= 4:
+        case Sysex.I2C_REPLY if body:
             return I2CReply(body[0], join(body[2:4]), from_pairs(body[4:]))
         case Sysex.STRING:
-            return _text(from_pairs(body))
+            return _string(body)
         case Sysex.FIRMWARE if len(body) >= 2:
-            name = _text(from_pairs(body[2:]))
+            name = _string(body[2:])
             return Firmware(body[0], body[1], name.text if name else "")
         case Sysex.CAPABILITIES:
             pins = body.split(bytes([NONE]))[:-1]
@@ -258,6 +258,11 @@ def _decode_sysex(command: int, body: bytes) -> Message | None:
         case Sysex.MAPPING:
             return AnalogMapping({pin: ch for pin, ch in enumerate(body) if ch != NONE})
     return None
+
+
+def _string(body: bytes) -> Text | None:
+    """Two bytes to a letter, except from Firmata 2.5.5, which sends one."""
+    return _text(body if max(body[1::2], default=0) > 1 else from_pairs(body))
 
 
 def _text(raw: bytes) -> Text | None:

@@ -52,7 +52,7 @@ class DigitalInputs:
             await self._scan(port, wire.set_mode(number, PinMode.I2C))
         except BaseException:
             self._exchange.send(wire.set_mode(number, PinMode.INPUT))
-            self._pins.doubt(number)
+            self._pins.doubt(number, Mode.INPUT)
             raise
         self._levels[port] = self._levels.get(port, 0) & ~(1 << bit)
         await self._pins.set_mode(number, mode, even_if_set=True)

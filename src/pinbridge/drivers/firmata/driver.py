@@ -14,7 +14,7 @@ from pinbridge.drivers.firmata.i2c import I2CBus
 from pinbridge.drivers.firmata.pins import DIGITAL_INPUTS, INPUT_MODES, Pins
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.links.base import Link
-from pinbridge.model import FULL_DUTY, OUTPUT_MODES, Json, Mode, Pin, Request
+from pinbridge.model import FULL_DUTY, Json, Mode, Pin, Request
 from pinbridge.wire import firmata as wire
 from pinbridge.wire.firmata import PORT_WIDTH, AnalogReport, PinMode, PortReport, Sysex
 
@@ -78,12 +78,10 @@ class FirmataDriver(WireDriver):
         key = f"firmata inputs of {self.description.identity}"
         self._carried_inputs: dict[int, Mode] = self.context.carried.setdefault(key, {})
         for number, mode in list(self._carried_inputs.items()):
-            if number in self._pins.in_use:
+            if number not in self._pins.in_use:
+                await self._set_mode(number, mode)
+            elif self._pins.mode(number) is not mode:  # another host has changed it since
                 del self._carried_inputs[number]
-                if self._pins.mode(number) not in INPUT_MODES:
-                    continue
-                mode = self._pins.mode(number) or mode
-            await self._set_mode(number, mode)
 
     async def ping(self) -> None:
         self._needs_recheck |= not self._exchange.in_step
@@ -101,7 +99,7 @@ class FirmataDriver(WireDriver):
             await self.ping()
 
     def outputs(self) -> dict[int, Mode]:
-        return self._pins.used_as(OUTPUT_MODES)
+        return self._pins.outputs()
 
     async def call(self, request: Request) -> Json:
         await self._get_in_step()
@@ -120,8 +118,7 @@ class FirmataDriver(WireDriver):
             case vocabulary.SERVO_WRITE.name:
                 result = await self._write(arguments, Mode.SERVO, arguments["angle"])
             case vocabulary.SET_PIN_MODE.name:
-                await self._set_mode(arguments["pin"], Mode(arguments["mode"]))
-                result = {"mode": str(arguments["mode"]), "confirmed": True}
+                result = await self._set_pin_mode(arguments["pin"], Mode(arguments["mode"]))
             case vocabulary.I2C_SCAN.name:
                 await self._open_bus()
                 return await self._bus.scan()
@@ -166,6 +163,12 @@ class FirmataDriver(WireDriver):
         confirmed = await self._pins.write(arguments["pin"], mode, value)
         _, argument = vocabulary.WRITERS[mode]
         return {argument: arguments[argument], "confirmed": confirmed}
+
+    async def _set_pin_mode(self, number: int, mode: Mode) -> Json:
+        if self._pins.mode(number) is mode:
+            await self._pins.read_back(number)  # nothing needs sending, so nothing else confirms it
+        await self._set_mode(number, mode)
+        return {"mode": str(mode), "confirmed": True}
 
     async def _gpio_read(self, number: int) -> Json:
         mode = self._pins.mode(number)

@@ -127,7 +127,7 @@ class Exchange:
         if isinstance(message, Text):
             if question and question.complaint and question.complaint in message.text:
                 self.complaints.append(message.text)
-            else:
+            elif self.started or "\ufffd" not in message.text:  # we may join in mid-message
                 self._driver.context.emit(Printed(printable(message.text)))
             return
         if isinstance(message, Version | Firmware) and self.started:

@@ -17,6 +17,7 @@ class I2CBus:
     def __init__(self, exchange: Exchange, layout: Layout) -> None:
         self._exchange = exchange
         self._write_limit = min(MAX_WRITE_BYTES, (layout.sysex_bytes - REQUEST_HEADER_BYTES) // 2)
+        self._always_complains = layout.complains_of_missing_parts
         self._present: set[int] = set()
 
     async def scan(self) -> Json:
@@ -60,7 +61,15 @@ class I2CBus:
             fenced=True,
             complaint="bytes received",
         )
-        if self._exchange.complaints or len(reply.data) != count:
+        short = len(reply.data) != count
+        if short and self._always_complains and not self._exchange.complaints:
+            raise PinbridgeError(
+                Code.BOARD_ERROR,
+                "The firmware garbles I2C data, as the Firmata library did in release 2.5.5. "
+                "Update that library and upload StandardFirmata again.",
+                may_have_run=True,
+            )
+        if short or self._exchange.complaints:
             self._present.discard(address)
             return b""
         self._present.add(address)

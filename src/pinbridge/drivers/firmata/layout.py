@@ -75,6 +75,7 @@ class Layout:
         self.sysex_bytes = 64 if self.reports_at_once else 32
         # The pull-up mode and the single-pin write both came with 2.5.
         self.addresses_single_pins = any(PinMode.PULLUP in modes for modes in self.resolutions)
+        self.complains_of_missing_parts = self._firmware.name.startswith("StandardFirmata")
         # ConfigurableFirmata 3 keeps no record of a duty; up to 3.4 it also drops every angle.
         release = (self._firmware.major, self._firmware.minor)
         self.reports_duty = not (self._firmware.name.startswith("Configurable") and release >= (3,))

@@ -25,7 +25,7 @@ class Pins:
         self._layout = layout
         self._context = context
         self._states: dict[int, PinState] = {}  # as the board last told them
-        self._unconfirmed: set[int] = set()
+        self._unconfirmed: dict[int, Mode] = {}
         self._servo_timer_taken = False
         self._i2c_started = False
         # Firmware boots with every pin in some mode, so a mode alone does not show a use.
@@ -36,6 +36,10 @@ class Pins:
 
     def used_as(self, modes: frozenset[Mode]) -> dict[int, Mode]:
         return {n: mode for n in sorted(self.in_use) if (mode := self.mode(n)) and mode in modes}
+
+    def outputs(self) -> dict[int, Mode]:
+        maybe = {n: mode for n, mode in self._unconfirmed.items() if mode in OUTPUT_MODES}
+        return self.used_as(OUTPUT_MODES) | maybe
 
     def is_driven(self, number: int) -> bool:
         """Whether making the pin an input would let go of something."""
@@ -62,9 +66,9 @@ class Pins:
             if not (idle_output or mode is Mode.ANALOG or (mode is Mode.INPUT and boots_as_input)):
                 self.in_use.add(number)
 
-    def doubt(self, number: int) -> None:
-        """Have `recheck` ask about a pin whose change is not confirmed."""
-        self._unconfirmed.add(number)
+    def doubt(self, number: int, mode: Mode) -> None:
+        """Have `recheck` ask about a pin whose change to `mode` is not confirmed."""
+        self._unconfirmed[number] = mode
 
     async def recheck(self) -> None:
         """After an abandoned call: learn its outcome, and look for a reset that went unheard."""
@@ -86,7 +90,9 @@ class Pins:
     async def _refresh(self, numbers: list[int], command: bytes = b"") -> None:
         for state in await self._exchange.states(numbers, command, NO_MORE_SERVOS):
             self._states[state.pin] = state
-            self._unconfirmed.discard(state.pin)
+            intended = self._unconfirmed.pop(state.pin, None)
+            if intended in OUTPUT_MODES and self.mode(state.pin) is intended:
+                self.in_use.add(state.pin)
             self._servo_timer_taken |= state.mode == PinMode.SERVO
             self._i2c_started |= state.mode == PinMode.I2C
 
@@ -101,7 +107,6 @@ class Pins:
             await self.set_mode(number, mode)  # an angle for a refused servo corrupts the firmware
         # Mode and level travel together, so that a servo never starts toward its default angle.
         command = b"" if self.mode(number) is mode else self._mode_command(number, mode)
-        self.in_use.add(number)
         await self._change(number, mode, command + self._level_command(number, mode, value))
         reported = self._states[number].value
         if reported != value and (mode is Mode.OUTPUT or self._layout.reports_duty):
@@ -120,8 +125,9 @@ class Pins:
     async def _change(self, number: int, mode: Mode, command: bytes) -> None:
         if Status.PORT | number // PORT_WIDTH in command and self._neighbours(number):
             # A booting board keeps what it is sent, and would switch the neighbours on again.
-            await self._exchange.fence()
-        self.doubt(number)
+            # Its greeting would pass for a fence, but comes ahead of a pin's state.
+            await self._refresh([number])
+        self.doubt(number, mode)
         await self._refresh([number], command)
         if self._exchange.complaints:
             await self.set_mode(number, Mode.OUTPUT)
