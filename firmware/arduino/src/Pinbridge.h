@@ -90,8 +90,8 @@ class Pinbridge {
   // each new network client: outputs stay as they are.
   template <typename Port>
   void begin(Port &stream, unsigned long baud = 0) {
-    pinbridge::open(stream, baud, 0);
-    pinbridge::attach(stream, pinbridge::socket_of(stream, 0));
+    bool is_serial = pinbridge::open_serial(stream, baud, 0);
+    pinbridge::attach(stream, is_serial, pinbridge::socket_of(stream, 0));
     pbr_begin(pinbridge::sample_cost_us(baud));
   }
 

@@ -14,31 +14,43 @@ uint8_t pinbridge::adc_excess_bits;
 
 static Stream *stream;
 
-int pbr_port_receive() { return stream->read(); }
+// A write to a peer that has vanished can block for seconds, and the watchdog could not run. So a
+// stalled stream loses lines, which the host sees as missing samples or as a time-out.
+static bool stalled;
 
 #ifdef __AVR__
 
-// No RAM to spare for a buffer, and a UART always drains.
-void pinbridge::attach(Stream &to, int) { stream = &to; }
+void pinbridge::attach(Stream &to, bool, int) { stream = &to; }
 
-void pbr_port_send(char byte) { stream->write(uint8_t(byte)); }
+int pbr_port_receive() { return stream->read(); }
+
+// No RAM to spare for a buffer. A UART always drains; a USB port gives up on a byte after 250 ms.
+void pbr_port_send(char byte) {
+  stalled = (stalled || !stream->write(uint8_t(byte))) && byte != '\n';
+}
 
 #else
+
+static const uint32_t STALL_MS = 200;
 
 // A line goes out in one write where it can: on TCP or USB each write is a packet.
 static uint8_t pending[512];
 static size_t pending_size;
 static int socket_fd;
-static bool reports_room, stalled;
+static bool serial, reports_room, mid_line, heard;
 
-// A write to a peer that has vanished can block for seconds, and the watchdog could not run.
-static const uint32_t STALL_MS = 200;
-
-void pinbridge::attach(Stream &to, int socket) {
+void pinbridge::attach(Stream &to, bool is_serial, int socket) {
   stream = &to;
+  serial = is_serial;
   socket_fd = socket;
   pending_size = 0;
-  reports_room = stalled = false;
+  reports_room = stalled = mid_line = false;
+}
+
+int pbr_port_receive() {
+  int byte = stream->read();
+  if (byte >= 0) heard = true;
+  return byte;
 }
 
 // How much can be written without blocking, as far as the stream tells.
@@ -57,14 +69,14 @@ static size_t room() {
   return reported > 0 ? size_t(reported) : reports_room ? 0 : sizeof pending;
 }
 
-// A stalled stream loses lines. The host sees that as missing samples, or as a time-out.
 static void send_pending(size_t size) {
-  if (stalled) {
-    if (pending[size - 1] != '\n' || !room()) return;
-    pending[0] = '\n';  // ends the line that was cut, and drops the rest of this one
-    size = 1;
+  // Once its host is back, the ESP32's USB port needs a write before it drains again.
+  if (stalled && !mid_line && (room() || (serial && heard))) {
+    const uint8_t end_of_cut_line = '\n';
+    stream->write(&end_of_cut_line, 1);
     stalled = false;
   }
+  heard = false;
   uint32_t progress_ms = millis();
   for (size_t sent = 0; sent < size && !stalled;) {
     size_t part = room();
@@ -83,6 +95,7 @@ void pbr_port_send(char byte) {
   pending[pending_size++] = uint8_t(byte);
   if (byte != '\n' && pending_size < sizeof pending) return;
   send_pending(pending_size);
+  mid_line = byte != '\n';
   pending_size = 0;
 }
 

@@ -6,7 +6,11 @@
 namespace pinbridge {
 
 #if defined(ESP32)
+#ifdef CONFIG_IDF_TARGET_ESP32S2
+const uint8_t DEFAULT_ADC_BITS = 13;
+#else
 const uint8_t DEFAULT_ADC_BITS = 12;
+#endif
 const uint16_t DEFAULT_ADC_REF_MV = 0;  // not linear: the core's calibration gives millivolts
 #elif (defined(__AVR__) && F_CPU > 8000000L) || defined(ARDUINO_ARCH_RENESAS_UNO)
 const uint8_t DEFAULT_ADC_BITS = 10;
@@ -32,15 +36,16 @@ inline uint32_t sample_cost_us(unsigned long baud) {
 }
 
 // `socket` is the file descriptor of an ESP32 network client, or -1.
-void attach(Stream &stream, int socket);
+void attach(Stream &stream, bool is_serial, int socket);
 
 // The `int` overloads are chosen where the stream has the method; nothing is cast.
 
 template <typename Port>
-auto open(Port &port, unsigned long baud, int) -> decltype(port.begin(baud), void()) {
+auto open_serial(Port &port, unsigned long baud, int) -> decltype(port.begin(baud), bool()) {
   if (baud) port.begin(baud);
+  return true;
 }
-inline void open(Stream &, unsigned long, long) {}
+inline bool open_serial(Stream &, unsigned long, long) { return false; }
 
 template <typename Port>
 auto socket_of(Port &port, int) -> decltype(port.fd()) {

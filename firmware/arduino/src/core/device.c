@@ -72,14 +72,12 @@ bool pbr_receive(void) {
 
 static void answer_line(void) {
   char *line = pbr_board.line;
-  uint32_t started_ms = pbr_port_millis();
   line[line_length] = '\0';
   if (line[0] == '!') {
     pbr_answer_frame(line, line_broken ? 0 : line_length);
   } else {
     pbr_answer_plain(line_broken ? NULL : line);
   }
-  pbr_excuse_watchdog(started_ms);
   clear_line();
 }
 

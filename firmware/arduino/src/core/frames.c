@@ -103,11 +103,11 @@ void pbr_answer_frame(char *line, uint16_t length) {
   char op = pbr_request.op = line[2];
   pbr_request.tag = line[1];
   if (pbr_check_token && pbr_check_token()) return;
-  pbr_feed_watchdog();
   line[length - TAIL_BYTES] = '\0';
   if (op == 'j' || op == 'J') {
     answer_json(line + HEAD_BYTES);
   } else {
     answer_numbers(op, line + HEAD_BYTES);
   }
+  pbr_feed_watchdog();
 }

@@ -155,7 +155,7 @@ void pbr_report_safe(pbr_pin *pin);
 bool pbr_run_stop_handler(void);
 void pbr_arm_watchdog(uint32_t timeout_ms);
 void pbr_feed_watchdog(void);
-void pbr_excuse_watchdog(uint32_t since_ms);
+void pbr_excuse_watchdog(uint32_t since_ms); /* the time since then does not count */
 void pbr_check_watchdog(uint32_t now_ms);
 
 /* ---- sampling.c ---- */

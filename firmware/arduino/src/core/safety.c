@@ -9,7 +9,6 @@ void (*pbr_drive_servo)(const pbr_pin *pin);
 
 static void (*stop_handler)(void);
 static uint32_t watchdog_ms, fed_ms;
-static bool just_fed;
 
 static const pbr_limits *limits_of(const pbr_pin *pin) {
   return pbr_declared_limits ? &pbr_declared_limits[pin - pbr_board.pins] : NULL;
@@ -44,7 +43,7 @@ void pbr_start_pin(pbr_pin *pin) {
 }
 
 static bool is_on(const pbr_pin *pin) {
-  return pin->safe != PBR_NO_LEVEL && pin->level != pin->safe;
+  return pin->safe >= 0 && pin->level >= 0 && pin->level != pin->safe;
 }
 
 /* Call before a change that may turn the output on. One that is on already keeps its start. */
@@ -112,14 +111,9 @@ void pbr_arm_watchdog(uint32_t timeout_ms) {
   pbr_feed_watchdog();
 }
 
-void pbr_feed_watchdog(void) { just_fed = true; }
+void pbr_feed_watchdog(void) { fed_ms = pbr_port_millis(); }
 
-/* After each line: the time that it took to answer does not count against the host. */
-void pbr_excuse_watchdog(uint32_t since_ms) {
-  if (just_fed) fed_ms = since_ms;
-  just_fed = false;
-  fed_ms += pbr_port_millis() - since_ms;
-}
+void pbr_excuse_watchdog(uint32_t since_ms) { fed_ms += pbr_port_millis() - since_ms; }
 
 void pbr_check_watchdog(uint32_t now_ms) {
   if (!watchdog_ms || now_ms - fed_ms < watchdog_ms) return;

@@ -40,7 +40,13 @@ static inline pbr_text pbr_flash_text(const char *text) {
 }
 
 static inline pbr_text pbr_ram_text(const char *text) { return text; }
+
+#ifdef ESP8266 /* its flash can be read only in whole words */
+#include <pgmspace.h>
+static inline char pbr_text_char(pbr_text text) { return (char)pgm_read_byte(text); }
+#else
 static inline char pbr_text_char(pbr_text text) { return *text; }
+#endif
 
 #endif
 

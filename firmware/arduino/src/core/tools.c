@@ -62,7 +62,9 @@ static bool answer(void) {
     if (!pbr_method_is(tool->name)) continue;
     if (!check_arguments(tool)) return true;
     bool unheld = pbr_request.op == 'j' && !tool->read_only;
+    uint32_t started_ms = pbr_port_millis();
     tool->run(tool);
+    pbr_excuse_watchdog(started_ms);
     /* A held call that failed has not taken over from an earlier, unheld one. */
     if (unheld || !pbr_request.failed) tool->unheld = unheld;
     return true;
