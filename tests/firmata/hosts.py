@@ -99,9 +99,3 @@ class PtyLink(Link):
     def _release(self):
         asyncio.get_running_loop().remove_reader(self._fd)
         os.close(self._fd)
-
-
-async def until(condition):
-    async with asyncio.timeout(PATIENCE_S):
-        while not condition():
-            await asyncio.sleep(0.005)

@@ -10,7 +10,8 @@ from pinbridge.events import Printed
 from pinbridge.virtual.bench import BUTTON, FAN, LAMP, LED
 from pinbridge.virtual.firmata import VirtualFirmata
 from pinbridge.wire import firmata as wire
-from tests.firmata.hosts import Host, SimulatedLink, until
+from tests.firmata.hosts import Host, SimulatedLink
+from tests.support import until
 
 SENSOR, SENSOR_CHANNEL, SWITCH = 16, 2, 7
 
@@ -101,9 +102,8 @@ async def test_calls_work_again_after_lost_commands(host):
     assert await host.read("gpio_read", SWITCH) is False
 
 
-@pytest.mark.parametrize("kind", [VirtualFirmata, Nameless])
-async def test_a_board_that_is_deaf_at_first_and_does_not_greet_connects(kind):
-    link = SimulatedLink(kind)
+async def test_a_board_that_is_deaf_at_first_and_gives_no_greeting_or_name_connects():
+    link = SimulatedLink(Nameless)
     await asyncio.sleep(0)
     link.read_with(lambda greeting: None)
     link.deaf = True

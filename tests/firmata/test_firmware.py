@@ -5,8 +5,9 @@ import pytest
 from pinbridge.errors import Code
 from pinbridge.events import Edge, Printed, Samples
 from pinbridge.model import Mode
-from tests.firmata.hosts import Host, PtyLink, until
+from tests.firmata.hosts import Host, PtyLink
 from tests.rig.avr import EmulatedBoard
+from tests.support import until
 
 PART = 0x48
 
@@ -87,6 +88,12 @@ async def test_inputs(host, chip):
     count = sum(len(samples.values) for samples in host.seen(Samples))
     assert 25 * (earliest - started) - 2 <= count <= 25 * (chip.now() - started) + 5
     assert host.seen(Edge) == [Edge(3, True), Edge(3, False)] * 10
+
+    fastest_hz = await host.driver.stream(host.pin(sensor), 5000)
+    settled = chip.now() + 0.2
+    await until(lambda: chip.now() > settled + 0.5)
+    times = chip.conversions(1, since=settled)
+    assert (len(times) - 1) / (times[-1] - times[0]) == pytest.approx(fastest_hz, rel=0.02)
 
 
 async def test_i2c(host, chip):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pinbridge.drivers.firmata.analog import INTERVALS_MS, plan
+from pinbridge.drivers.firmata.analog import plan
 from pinbridge.errors import Code
 from pinbridge.events import Edge, Samples
 from pinbridge.virtual.bench import BUTTON, LIGHT, TEMPERATURE, Bench
@@ -38,7 +38,7 @@ def count(host, pin):
 def test_a_new_stream_leaves_the_others_exact(rates):
     periods = []
     for rate in rates:
-        interval, period = plan(1000 / rate, periods, INTERVALS_MS)
+        interval, period = plan(1000 / rate, periods, range(1, 101))
         periods.append(period)
         assert all(period % interval == 0 for period in periods)
         assert rate > 20 or period == pytest.approx(1000 / rate, rel=0.021)

@@ -15,8 +15,6 @@ BITS_PER_BYTE = 10
 USUAL_BAUD = 57600
 STREAM_SHARE = 0.5  # of the wire; the rest is kept for calls and edges
 RATE_TOLERANCE = 0.02  # a rate this close is good enough, if it makes for fewer reports
-INTERVALS_MS = range(1, 101)
-INTERVALS_2_3_MS = range(10, 21)  # it allows no less, and its reads wait for the next report
 
 
 @dataclass(slots=True)
@@ -50,8 +48,8 @@ class AnalogInputs:
         self._layout = layout
         self._context = context
         self._bytes_per_ms = min(baud or USUAL_BAUD, 2 * USUAL_BAUD) / BITS_PER_BYTE / 1000
-        self._intervals = INTERVALS_MS if layout.reports_at_once else INTERVALS_2_3_MS
-        self._interval_ms = INTERVALS_2_3_MS.start
+        self._intervals = layout.intervals_ms
+        self._interval_ms = layout.idle_interval_ms
         self._streams: dict[int, _Stream] = {}  # by channel
         # A greater value is printed text that happens to look like a report.
         self._full_scale = {
@@ -133,7 +131,7 @@ class AnalogInputs:
         del self._streams[channel]
         common = math.gcd(*(stream.period_ms for stream in self._streams.values()))
         longest = max(interval for interval in self._intervals if common % interval == 0)
-        self._interval_ms = longest if self._streams else INTERVALS_2_3_MS.start
+        self._interval_ms = longest if self._streams else self._layout.idle_interval_ms
         command = wire.report_analog(channel, False) + wire.sampling_interval(self._interval_ms)
         await self._exchange.fence(command)
 

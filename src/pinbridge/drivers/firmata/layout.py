@@ -78,8 +78,18 @@ class Layout:
         self.complains_of_missing_parts = self._firmware.name.startswith("StandardFirmata")
         # ConfigurableFirmata 3 keeps no record of a duty; up to 3.4 it also drops every angle.
         release = (self._firmware.major, self._firmware.minor)
-        self.reports_duty = not (self._firmware.name.startswith("Configurable") and release >= (3,))
-        self._drops_angles = not self.reports_duty and release <= (3, 4)
+        configurable_3 = self._firmware.name.startswith("Configurable") and release >= (3,)
+        self.reports_duty = not configurable_3
+        self._drops_angles = configurable_3 and release <= (3, 4)
+
+        # The sampling intervals to choose from. Before 2.5 the firmware raises a short one to 10.
+        shortest_ms = 1 if self.addresses_single_pins else 10
+        longest_ms, self.idle_interval_ms = 100, 10
+        if not self.reports_at_once:  # a read waits for the next report
+            longest_ms = 20
+        elif configurable_3:  # it checks digital inputs only once in each interval
+            longest_ms, self.idle_interval_ms = 10, 1
+        self.intervals_ms = range(shortest_ms, longest_ms + 1)
 
         self.i2c_pins = tuple(n for n, modes in enumerate(self.resolutions) if PinMode.I2C in modes)
         first_analog = next((pin for pin, channel in self.channels.items() if channel == 0), 0)
