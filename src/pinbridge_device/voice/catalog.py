@@ -8,7 +8,7 @@ RUN = "run"
 
 def needs_run(tool: Tool) -> bool:
     """A call with no arguments is a query, so such a tool needs one that says to act."""
-    return not tool.read_only and not any(p.required or p.name == RUN for p in tool.params)
+    return not tool.read_only and not tool.params
 
 
 def registration(tools: list[Tool]) -> bytes:

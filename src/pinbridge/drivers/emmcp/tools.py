@@ -54,6 +54,7 @@ class RegisteredTool:
             return {field.name: None for field in self._properties[:1]}, True
         if self._methods and self._selector in given:
             method = given.pop(self._selector)
+            self._check_method(method, given)
             return {"methods": {method: given}}, False
         if not self._properties and not self._methods:
             return given, False
@@ -82,6 +83,14 @@ class RegisteredTool:
                 f"{self.name} also needs {self._listed(missing)}: emMCP firmware can crash when a "
                 "property is left out. If this firmware checks each one, its owner can add "
                 "?partial=true to the board's address.",
+            )
+
+    def _check_method(self, method: str, given: Json) -> None:
+        declared = _object(self._methods[method].get("parameters"))
+        if mixed := [name for name in given if name in self._settable and name not in declared]:
+            raise PinbridgeError(
+                Code.INVALID_ARGUMENT,
+                f"Set {self._listed(mixed)} in a call of its own: {method} would ignore it.",
             )
 
     def _listed(self, names: Iterable[str]) -> str:
