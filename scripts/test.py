@@ -32,6 +32,7 @@ DEBIAN_PACKAGES = [
     # STM32 firmware
     "gcc-arm-none-eabi",
     "libnewlib-arm-none-eabi",
+    "make",
     "qemu-system-arm",
     # An MQTT broker and a browser
     "mosquitto",
