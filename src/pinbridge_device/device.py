@@ -66,7 +66,7 @@ class Device:
         return self._output(SERVO_OUTPUT, pin, name, description, options)
 
     def digital_input(self, pin: int, name: str, description: str = "", **options: Any) -> Input:
-        """Options: pull ("up" or "down"), interval_ms, buffer, read."""
+        """Options: pull ("up" or "down"), debounce_ms, interval_ms, buffer, read."""
         read, pull = options.pop("read", None), options.pop("pull", None)
         self._admit(pin, name)
         made = Input(DIGITAL_INPUT, pin, name, description, **options)
@@ -162,6 +162,9 @@ class Device:
         started = self.clock()
         try:
             result = tool.handler(**arguments)
+            if hasattr(result, "send"):
+                result.close()
+                raise TypeError("a tool cannot be async; let it call asyncio.create_task instead")
             check_result(result)
             return result
         except Exception as error:
@@ -186,7 +189,7 @@ class Device:
     def watch_edges(self, now: int) -> None:
         for pin in self.inputs:
             if pin.kind == DIGITAL_INPUT:
-                kind = pin.edge()
+                kind = pin.edge(now)
                 if kind is not None:
                     self._event(pin, kind, kind, now)
 

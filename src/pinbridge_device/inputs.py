@@ -18,6 +18,7 @@ class Input:
         name: str,
         description: str = "",
         *,
+        debounce_ms: int = 5,
         interval_ms: int = 0,
         buffer: int = 0,
         threshold: tuple[int, int] | None = None,
@@ -42,6 +43,8 @@ class Input:
         self.ring = array("i", [0] * buffer)
         self.buffered = 0
         self.level: int | None = None
+        self._debounce_us = debounce_ms * 1000
+        self._settled_at = 0
         self._zone: int | None = None
         self.read: Callable[[], int]
 
@@ -52,13 +55,18 @@ class Input:
         except Exception:
             return None
 
-    def edge(self) -> int | None:
-        """FALL or RISE, if the level has changed since the last look."""
+    def edge(self, now: int) -> int | None:
+        """FALL or RISE, if the level has changed. An edge counts at once; its bounces do not."""
+        if now < self._settled_at:
+            return None
         before, level = self.level, self.try_read()
         if level is None or level == before:
             return None
         self.level = level
-        return None if before is None else level
+        if before is None:
+            return None
+        self._settled_at = now + self._debounce_us
+        return level
 
     def sample(self, now: int) -> int | None:
         """Take the sample that is due. Returns the threshold that it crossed, if any."""

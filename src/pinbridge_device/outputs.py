@@ -55,6 +55,8 @@ class Output:
         """The level last written; None for a servo that has not been moved."""
         return self.level
 
+    try_read = read
+
     def write(self, level: int) -> None:
         """Drive the pin. A level outside its limits is refused, unless it is the safe one."""
         level = int(level)

@@ -27,6 +27,7 @@ class Connection:
     def __init__(self, read: Callable[[], bytes], write: Callable[[bytes], int | None]) -> None:
         self.wire: Wire
         self.backlog = 0
+        self._unread = b""
         self._read = read
         self._write = write
         self._outbox: list[bytes] = []
@@ -38,10 +39,13 @@ class Connection:
 
     def poll(self) -> None:
         self._flush()
-        if not self.wire.congested:
-            data = self._read()
-            if data:
-                self.wire.receive(data)
+        if not self.wire.congested and not self._unread:
+            self._unread = self._read()
+        # A line at a time, or a handful of short requests could queue more replies than fit in RAM.
+        while self._unread and not self.wire.congested:
+            end = self._unread.find(b"\n") + 1 or len(self._unread)
+            line, self._unread = self._unread[:end], self._unread[end:]
+            self.wire.receive(line)
 
     def _flush(self) -> None:
         outbox = self._outbox

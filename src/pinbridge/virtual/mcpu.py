@@ -76,7 +76,9 @@ class VirtualMcpu(VirtualBoard):
                 **options,
             )
         else:
-            device.digital_input(*named, read=partial(bench.read_digital, pin), **options)
+            device.digital_input(
+                *named, read=partial(bench.read_digital, pin), debounce_ms=0, **options
+            )
 
     def board_time(self) -> int:
         """Microseconds since boot. It lags the bench's clock while the board catches up."""

@@ -1,16 +1,11 @@
 """The reply to `list_tools`, written a piece at a time so that it is never whole in RAM."""
 
-import json
-
 from pinbridge_device.inputs import Input
 from pinbridge_device.mcpu.methods import Methods, capabilities
 from pinbridge_device.outputs import Output
 from pinbridge_device.runtime import Any, Callable
+from pinbridge_device.text import encode
 from pinbridge_device.tools import Tool, without_defaults
-
-
-def encode(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def write_catalog(methods: Methods, write: Callable[[bytes], object]) -> None:

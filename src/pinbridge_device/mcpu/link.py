@@ -13,6 +13,7 @@ TOO_FAST = -32002
 MAX_STREAMS = 4
 MAX_SAMPLE_RATE = 1000 if MICROPYTHON else 10_000  # all streams together
 _OUTPUTS = (DIGITAL_OUTPUT, PWM_OUTPUT, SERVO_OUTPUT)
+_READABLE = (ADC_INPUT, DIGITAL_INPUT, DIGITAL_OUTPUT)
 _ARGUMENT_COUNTS = {"p": 0, "r": 1, "w": 2, "W": 2, "g": 3, "s": 2, "n": 2, "x": 0}
 
 
@@ -34,14 +35,14 @@ class Link(Listener):
         numbers = list(map(int, fields))
         find = self._methods.pin
         if op == "r":
-            return int(find(numbers[0], (ADC_INPUT, DIGITAL_INPUT, DIGITAL_OUTPUT)).read())
+            return int(find(numbers[0], _READABLE).read())
         if op in "wW":
             output = find(numbers[0], _OUTPUTS)
             output.write(numbers[1])
             output.unheld = op == "w"
             return numbers[1]
         if op == "s":
-            return self._stream(find(numbers[0], (ADC_INPUT, DIGITAL_INPUT)), numbers[1])
+            return self._stream(find(numbers[0], _READABLE), numbers[1])
         if op == "x":
             return int(self._methods.device.safety.stop())
         if op == "g":

@@ -1,13 +1,12 @@
 """One client's conversation: plain JSON-RPC lines, and frames once a link is agreed."""
 
-import json
-
 from pinbridge_device.device import Device
-from pinbridge_device.mcpu.catalog import encode, write_catalog
+from pinbridge_device.mcpu.catalog import write_catalog
 from pinbridge_device.mcpu.frames import CRC_START, DIGITS, checksum, is_intact, seal
 from pinbridge_device.mcpu.link import METHOD_NOT_FOUND, Link
 from pinbridge_device.mcpu.methods import LINK_LEVEL, Methods
-from pinbridge_device.runtime import MICROPYTHON, NEVER, Any, Callable
+from pinbridge_device.runtime import NEVER, Any, Callable
+from pinbridge_device.text import decode, encode
 from pinbridge_device.tools import Param, ToolError, as_tool_error
 from pinbridge_device.wire import Wire
 
@@ -173,21 +172,10 @@ class McpuWire(Wire):
 
 def _parse(text: bytes) -> Any:
     try:
-        value = json.loads(text)
-        if not MICROPYTHON or _punctuation_is_sound(text, encode(value)):
-            return value
+        return decode(text)
     except (ValueError, RuntimeError):
         pass
     raise ToolError("Parse error", PARSE_ERROR)
-
-
-def _punctuation_is_sound(text: bytes, rewritten: bytes) -> bool:
-    """MicroPython reads {"duty":1 28} as a duty of 1, so count what a sound line would hold."""
-    for mark in b",:]}":
-        escaped = text.lower().count(b"\\u%04x" % mark)
-        if text.count(bytes([mark])) + escaped != rewritten.count(bytes([mark])):
-            return False
-    return True
 
 
 def _one_line(message: str) -> str:

@@ -1,0 +1,163 @@
+"""The reference device in a process of its own, on a clock that the test steps."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, redirect_stdout, suppress
+from functools import cache
+from pathlib import Path
+
+from mpremote.romfs import make_romfs
+
+from tests.conformance.client import Target
+from tests.rig import provision
+from tests.rig.cache import cached, run
+
+INTERPRETERS = ("micropython", "cpython")
+# What the reference device gets on the 64-bit interpreter, by how the library is installed.
+HEAP_KB = {"rom": 64, "mpy": 96, "source": 120}
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = ROOT / "src"
+STAND_INS = Path(__file__).with_name("board")
+
+# Memory from malloc, outside the heap, plays the part of flash.
+MOUNT_ROM = """
+import ffi, sys, uctypes, vfs
+flash = uctypes.bytearray_at(ffi.open(None).func("p", "malloc", "i")({size}), {size})
+open({path!r}, "rb").readinto(flash)
+vfs.mount(vfs.VfsRom(flash), "/rom")
+sys.path[:] = ["/rom", ".frozen"]
+"""
+# Collecting early keeps the garbage of an import from splitting up a small heap.
+COLLECT_EARLY = "import gc; gc.threshold(1024)\n"
+
+
+@cache
+def compiled():
+    """The library and the stand-ins as .mpy files."""
+    files = dict.fromkeys(sorted(SOURCES.glob("pinbridge_device/**/*.py")), SOURCES)
+    files |= dict.fromkeys(sorted(STAND_INS.glob("*.py")), STAND_INS)
+
+    def make(folder):
+        for path, base in files.items():
+            name = path.relative_to(base)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            run(provision.mpy_cross(), "-s", name, "-o", (folder / name).with_suffix(".mpy"), path)
+
+    return cached("device-mpy", list(files), make)
+
+
+@cache
+def rom_image():
+    """The same files as a ROMFS image, from which a board runs code without copying it to RAM."""
+
+    def make(folder):
+        with redirect_stdout(None):
+            (folder / "image").write_bytes(make_romfs(str(compiled()), mpy_cross=False))
+
+    return cached("device-romfs", [compiled().name], make) / "image"
+
+
+def launch(interpreter, code, *arguments, install="mpy", heap_kb=None, **options):
+    """Run code in an interpreter that finds the library and the stand-in `machine`."""
+    sources = f"{SOURCES}:{STAND_INS}"
+    if interpreter == "micropython":
+        command = [provision.micropython(), "-X", f"heapsize={heap_kb or HEAP_KB[install]}K"]
+        found = {"MICROPYPATH": f"{sources if install == 'source' else compiled()}:.frozen"}
+        code = COLLECT_EARLY + code
+        if install == "rom":
+            code = MOUNT_ROM.format(path=str(rom_image()), size=rom_image().stat().st_size) + code
+    else:
+        command, found = [sys.executable, "-S"], {"PYTHONPATH": sources}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    return subprocess.Popen(
+        [*command, "-c", code, *map(str, arguments)], env=found, **pipes | options
+    )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class SteppedBoard(Target):
+    def __init__(self, interpreter, network=False, **options):
+        self._interpreter = interpreter
+        self._options = options
+        self._peer = None
+        self.port = free_port() if network else None
+
+    def __enter__(self):
+        self._open = stack = ExitStack()
+        (their_commands, commands), (answers, their_answers) = os.pipe(), os.pipe()
+        theirs = [their_commands, their_answers]
+        self._commands = stack.enter_context(os.fdopen(commands, "wb", 0))
+        self._answers = stack.enter_context(os.fdopen(answers, "rb"))
+        arguments = ["import reference; reference.run()", *theirs, *filter(None, [self.port])]
+        self._process = launch(self._interpreter, *arguments, pass_fds=theirs, **self._options)
+        stack.enter_context(self._process)
+        stack.callback(self._process.kill)
+        for descriptor in theirs:
+            os.close(descriptor)
+        os.set_blocking(self._process.stdout.fileno(), False)
+        self._now_us = self._answer()
+        if self.port:
+            self.reconnect()
+        return self
+
+    def __exit__(self, *_):
+        self._open.close()
+
+    def connect(self):
+        peer = self._open.enter_context(socket.create_connection(("127.0.0.1", self.port)))
+        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        peer.setblocking(False)
+        return peer
+
+    def reconnect(self):
+        if self._peer:
+            self._peer.close()
+        self._peer = self.connect()
+
+    def send(self, data):
+        (self._peer.sendall if self._peer else self._process.stdin.write)(data)
+
+    def run(self, seconds):
+        self.step(seconds)
+        with suppress(BlockingIOError):
+            return os.read((self._peer or self._process.stdout).fileno(), 1 << 20)
+        return b""
+
+    def step(self, seconds):
+        """Let time pass, and leave what the board sends unread."""
+        self._now_us = self._ask("run", round(seconds * 1e6))
+
+    def jump(self, seconds):
+        """Let time pass without the board running, as inside a handler."""
+        self._now_us = self._ask("jump", round(seconds * 1e6))
+
+    def heap(self):
+        return self._ask("heap")
+
+    def now(self):
+        return self._now_us / 1e6
+
+    def level(self, pin):
+        return self._ask("get", pin)
+
+    def set_input(self, pin, value):
+        self._ask("set", pin, value)
+
+    def reset(self):
+        self.__exit__()
+        self.__enter__()
+
+    def _ask(self, *words):
+        self._commands.write(" ".join(map(str, words)).encode() + b"\n")
+        return self._answer()
+
+    def _answer(self):
+        line = self._answers.readline()
+        assert line, f"The board died: {self._process.stdout.read()}"
+        return int(line)

@@ -1,0 +1,217 @@
+import math
+
+import pytest
+
+from pinbridge_device import Device, Param, ToolError
+from pinbridge_device.device import MAX_PINS, MAX_TOOLS
+from pinbridge_device.tcp import Tcp
+from tests.device.clock import Clock
+from tests.device.live import wire_client
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def device(clock):
+    return Device("test", clock=lambda: round(clock() * 1e6))
+
+
+def ignore(*_):
+    return 0
+
+
+@pytest.mark.parametrize(
+    ("declare", "complaint"),
+    [
+        (lambda d: d.digital_output(1, "other", write=ignore), "clashes with led"),
+        (lambda d: d.digital_input(2, "led", read=ignore), "clashes with led"),
+        (lambda d: d.digital_output("LED", "lamp", write=ignore), "a pin is a number"),
+        (lambda d: d.pwm_output(2, "fan", safe=256, write=ignore), "0-255"),
+        (lambda d: d.servo_output(2, "arm", max_on_ms=5, write=ignore), "needs safe="),
+        (lambda d: d.adc_input(2, "light", buffer=5, read=ignore), "needs an interval_ms"),
+        (lambda d: d.adc_input(2, "light", buffer=10**6, interval_ms=1, read=ignore), "up to 1000"),
+        (lambda d: d.pwm_output(2, "fan", max_on_s=1, write=ignore), "max_on_s"),
+        (lambda d: d.digital_output(2, "lamp"), "write= or read="),
+        (lambda d: d.tool(ignore), "needs a description"),
+        (lambda d: [d.tool("Twice")(ignore) for _ in range(2)], "already a tool named ignore"),
+        (lambda d: Param("steps", list), "list with items"),
+        (lambda d: Tcp(), "anyone_may_connect=True"),
+    ],
+)
+def test_a_mistake_in_the_firmware_is_named_at_once(device, declare, complaint):
+    device.digital_output(1, "led", write=ignore)
+    with pytest.raises((ValueError, TypeError, RuntimeError), match=complaint):
+        declare(device)
+
+
+def test_a_full_registry_is_reported(device):
+    with pytest.raises(RuntimeError, match="holds up to"):
+        for number in range(MAX_PINS + 1):
+            device.digital_input(number, f"in{number}", read=ignore)
+    with pytest.raises(RuntimeError, match="holds up to"):
+        for number in range(MAX_TOOLS + 1):
+            device.tool("Nothing", name=f"tool{number}")(ignore)
+    assert (len(device.pins), len(device.tools)) == (MAX_PINS, MAX_TOOLS)
+
+
+def test_serving_locks_the_registry(device, clock):
+    wire_client(device, clock)
+    with pytest.raises(RuntimeError, match="before the device starts serving"):
+        device.tool("Late")(ignore)
+
+
+@pytest.mark.parametrize("name", ["gpio_write", "link"])
+def test_a_tool_cannot_take_a_built_in_name(device, clock, name):
+    device.tool("Impostor", name=name)(ignore)
+    with pytest.raises(ValueError, match="built-in"):
+        wire_client(device, clock)
+
+
+@pytest.mark.parametrize(
+    ("param", "good", "bad"),
+    [
+        (Param("x", float), [0, -1.5], [math.inf, math.nan, True, "1"]),
+        (Param("x", str, choices=("up", "down")), ["up"], ["Up", 1]),
+        (Param("x", list, items=int, max=3), [[], [1, 3]], [[4], [1.5], [None], 1]),
+        (Param("x", dict), [{}, {"a": [1]}], [[], "{}"]),
+    ],
+)
+def test_parameter_kinds(param, good, bad):
+    assert [param.check(value) for value in good] == good
+    for value in bad:
+        with pytest.raises(ToolError, match="x must be"):
+            param.check(value)
+
+
+async def coroutine():
+    pass
+
+
+@pytest.mark.parametrize(
+    ("handler", "outcome"),
+    [
+        (lambda: None, {"ok": True}),
+        (lambda: (1, 2), {"value": [1, 2]}),
+        (lambda: {"t": [math.nan]}, "JSON cannot carry"),
+        (lambda: {"t": b"raw"}, "JSON cannot carry"),
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (coroutine, "cannot be async"),
+    ],
+)
+def test_what_a_handler_returns_or_raises(device, clock, handler, outcome):
+    device.tool("Try", name="attempt")(handler)
+    reply = wire_client(device, clock).ask("attempt")
+    if isinstance(outcome, dict):
+        assert reply["result"] == outcome
+    else:
+        assert reply["error"]["code"] == -32000 and outcome in reply["error"]["message"]
+
+
+def test_an_error_message_stays_on_one_bounded_line(device, clock):
+    @device.tool("Complain")
+    def complain():
+        raise ToolError("first\r\n!Aw1*0000\n" + "x" * 9999, code=-5)
+
+    board = wire_client(device, clock)
+    board.link()
+    code, message = board.refused("jcomplain {}")
+    assert code == -5 and message.startswith("first  !Aw1") and len(message) == 200
+
+
+def test_a_misspelt_argument_is_refused_with_the_right_names(device, clock):
+    device.tool("Move", Param("speed", int, required=False), name="move")(ignore)
+    assert "['speed']" in wire_client(device, clock).ask("move", sped=1)["error"]["message"]
+
+
+@pytest.mark.parametrize(("op", "level"), [("j", 0), ("J", 90)])
+def test_the_watchdog_ends_what_an_unheld_tool_wrote(device, clock, op, level):
+    fan = device.pwm_output(1, "fan", max=100, write=ignore)
+    device.tool("Spin", Param("duty", int), name="spin")(lambda duty: fan.write(duty))
+    board = wire_client(device, clock)
+    board.link(500)
+    assert board.refused(op + 'spin {"duty":101}') == (-32602, "fan takes 0 to 100")
+    board.do(op + 'spin {"duty":90}')
+    clock.now += 1
+    device.safety.check(device.clock())
+    assert fan.level == level
+
+
+def test_a_guard_cannot_call_on_safe_to_escape_a_time_limit(device, clock):
+    valve = device.digital_output(1, "valve", max_on_ms=100, write=ignore)
+    board = wire_client(device, clock)
+    board.link()
+    board.do("g1,1,0")
+    board.do("W1,1")
+    clock.now += 1
+    device.safety.check(device.clock())
+    assert valve.level == 0
+
+
+def test_a_failing_output_is_retried_and_keeps_no_other_on(device, clock, capsys):
+    broken = []
+
+    def expander(level):
+        if broken:
+            raise OSError("bus stuck")
+
+    relay = device.digital_output(1, "relay", write=expander)
+    lamp = device.digital_output(2, "lamp", write=ignore)
+    board = wire_client(device, clock)
+    board.link(100)
+    board.do("w1,1")
+    board.do("w2,1")
+    broken.append(True)
+    for expected in ((1, 0), (0, 0)):
+        clock.now += 1
+        device.safety.check(device.clock())
+        assert (relay.level, lamp.level) == expected
+        broken.clear()
+    assert "Could not make relay safe" in capsys.readouterr().out
+
+
+def test_a_time_limit_runs_during_device_sleep():
+    device = Device("test")
+    heater = device.digital_output(1, "heater", max_on_ms=5, write=ignore)
+    heater.write(1)
+    device.sleep(0.02)
+    assert heater.level == 0
+
+
+def test_a_failing_sensor_loses_samples_and_nothing_else(device, clock):
+    readings = iter([1, 2, None, 4])
+    pin = device.adc_input(1, "flaky", buffer=4, interval_ms=10, read=lambda: next(readings) + 0)
+    for _ in range(4):
+        device.update(device.clock())
+        clock.now += 0.01
+    assert (pin.newest(4), pin.samples) == ([4], 3)
+
+
+def test_a_bouncing_button_makes_one_edge(device, clock):
+    levels = iter([0, 1, 0, 1, 0, 1, 1, 1, 1, 1])
+    level = [0]
+    device.digital_input(1, "button", read=lambda: level[0])
+    for level[0] in levels:
+        device.watch_edges(device.clock())
+        clock.now += 0.001
+    assert [event[1] for event in device.events] == [1]
+
+
+def test_streams_share_a_slow_wire(device, clock):
+    for number in (1, 2):
+        device.adc_input(number, f"in{number}", read=ignore)
+    board = wire_client(device, clock, baud=9600)
+    board.link()
+    shortest = int(board.refused("s1,1")[1])
+    assert 1e6 / shortest * 2 < 960
+    board.do(f"s1,{shortest}")
+    assert board.refused("s2,1000000") == (-32002, "0")
+
+
+def test_the_board_does_not_answer_an_echo_of_itself(device, clock):
+    board = wire_client(device, clock)
+    board.target.send(b"junk\n!junk\n")
+    board.target.send(board.target.run(0))
+    assert board.target.sent == b""

@@ -1,0 +1,124 @@
+"""The real loops, in real time: the examples, a UART, and every way that serving ends."""
+
+import os
+import pty
+import signal
+import socket
+import tty
+from subprocess import DEVNULL
+
+import pytest
+
+from tests.conformance.client import Client
+from tests.device.live import Descriptors, console_client, running
+from tests.device.stepped import INTERPRETERS, ROOT, free_port
+
+MOTOR = """
+import asyncio, sys
+from pinbridge_device import Device, serve
+from pinbridge_device.serial import Serial
+
+device = Device("motor")
+levels = []
+device.pwm_output(1, "motor", write=levels.append)
+device.on_stop(lambda: levels.append("stopped"))
+
+async def idle():
+    pass
+
+try:
+    {serve}
+finally:
+    print("ended with", levels)
+"""
+
+# Stand-ins for the board's WiFi and settings, and a listener that stays on this machine.
+ON_LOOPBACK = """
+import sys
+from pinbridge_device import tcp
+
+class settings:
+    SSID, PASSWORD, TOKEN, PORT = "home", "password", "open-sesame", int(sys.argv[1])
+
+class network:
+    STA_IF = 0
+    class WLAN:
+        __init__ = active = connect = lambda *_: None
+        isconnected = lambda _: True
+        ifconfig = lambda _: ("127.0.0.1",)
+
+sys.modules.update(settings=settings, network=network)
+Listener = tcp.Tcp
+tcp.Tcp = lambda port, token: Listener(port, token=token, host="127.0.0.1")
+"""
+
+
+def example(name):
+    return (ROOT / "examples" / "micropython" / name).read_text()
+
+
+def test_the_basic_example():
+    with running("micropython", example("basic.py")) as process:
+        board = console_client(process)
+        board.link(100)
+        board.do("s26,20000")
+        board.do("w25,1")
+        assert board.pushed("o").body == "25,0"
+        assert board.until(board.samples)[0][0] == 26
+
+
+def test_the_first_tool_example():
+    with running("micropython", example("first_tool.py")) as process:
+        board = console_client(process)
+        assert board.call("blink", times=1) == {"blinked": 1}
+        assert board.ask("blink", times=11)["error"]["message"] == "times must be at most 10"
+
+
+def test_the_three_patterns_example():
+    with running("micropython", example("three_patterns.py")) as process:
+        board = console_client(process)
+        assert board.ask("get_temperature")["error"]["message"] == "The sensor is not connected"
+        assert board.call("set_brightness", duty=128) == {"duty": 128}
+        board.until(lambda: board.call("read_touch")["values"][:2] == [0, 0])
+
+
+def test_the_wifi_example():
+    port = free_port()
+    with running("micropython", ON_LOOPBACK + example("wifi.py"), port, heap_kb=160) as process:
+        assert process.stdout.readline() == f"Listening on tcp://127.0.0.1:{port}\n".encode()
+        with socket.create_connection(("127.0.0.1", port)) as peer:
+            board = Client(Descriptors(peer.fileno()))
+            assert board.refusal("gpio_write", pin=4, value=True) == -32001
+            board.call("auth", token="open-sesame")
+            assert board.call("gpio_write", pin="pump", value=True)["value"] is True
+
+
+@pytest.mark.parametrize("serve", ["serve(device)", "serve(device, main=idle())"])
+@pytest.mark.parametrize(
+    ("interpreter", "ending"),
+    [("micropython", signal.SIGINT), ("cpython", signal.SIGINT), ("cpython", signal.SIGTERM)],
+)
+def test_ctrl_c_gets_through_and_even_held_outputs_go_safe(interpreter, ending, serve):
+    code = MOTOR.format(serve=serve)
+    with running(interpreter, code, heap_kb=160, stderr=DEVNULL) as process:
+        board = console_client(process)
+        board.link()
+        board.do("W1,200")
+        process.send_signal(ending)
+        assert b"ended with [0, 200, 0, 'stopped']" in process.stdout.read()
+
+
+@pytest.mark.parametrize("interpreter", INTERPRETERS)
+def test_a_uart(interpreter):
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    code = MOTOR.format(serve='serve(device, Serial(open(int(sys.argv[1]), "r+b", 0), 9600))')
+    with running(
+        interpreter, code, theirs, heap_kb=160, pass_fds=[theirs], stderr=DEVNULL
+    ) as process:
+        os.close(theirs)
+        with os.fdopen(ours, "rb"):
+            board = Client(Descriptors(ours))
+            board.hello()
+            assert board.call("pwm_write", pin=1, duty=7)["duty"] == 7
+        assert b"ended with [0, 7, 0, 'stopped']" in process.stdout.read()
