@@ -1,9 +1,7 @@
 """Greets each client of the hub, gives it a session, and ends the hub when none is left."""
 
 import asyncio
-import gc
 import hmac
-import importlib
 import json
 import logging
 import os
@@ -23,7 +21,9 @@ from pinbridge.hub.hub import Hub
 from pinbridge.hub.session import Session
 from pinbridge.launch import Launch
 from pinbridge.model import Json
+from pinbridge.server.loading import load_stdio_front
 from pinbridge.text import printable
+from pinbridge.web.door import Door
 
 GREETING_TIMEOUT_S = 10.0
 FIRST_CLIENT_WAIT_S = 4.0
@@ -42,6 +42,7 @@ class Service:
         self.stay = stay
         self.hub = Hub(environ)
         self.sessions: set[Session] = set()
+        self.door = Door(self.hub, self.sessions)
         self.finished = asyncio.Event()
         self._history_settings = _history_settings(environ)
         self._connections: dict[asyncio.Task[Any] | None, Writer] = {}
@@ -81,7 +82,7 @@ class Service:
 
     async def close(self) -> None:
         self._watching.cancel()
-        await asyncio.gather(*(session.close() for session in self.sessions))
+        await asyncio.gather(*(session.close() for session in self.sessions), self.door.close())
         await self.hub.close()
         for writer in self._connections.values():
             writer.close()
@@ -156,6 +157,7 @@ class Service:
         while True:
             await asyncio.sleep(IDLE_CHECK_S)
             needed = self.stay or self._connections or self.sessions or self.hub.boards
+            needed = needed or self.door.has_visitors
             if not needed and time.monotonic() > self._needed_until:
                 self.finished.set()
 
@@ -172,19 +174,11 @@ async def serve_alone(connection: socket.socket) -> None:
 
 
 async def load_mcp_server() -> Callable[[Session, Reader, Writer], Awaitable[None]]:
-    """The SDK takes most of a second to import, and boards must be served meanwhile."""
-    await asyncio.to_thread(_import_mcp_server)
+    """The SDK is slow to import, and boards must be served meanwhile."""
+    await asyncio.to_thread(load_stdio_front)
     from pinbridge.server.streams import serve_mcp
 
     return serve_mcp
-
-
-def _import_mcp_server() -> None:
-    gc.disable()  # collecting during imports only slows the start
-    try:
-        importlib.import_module("pinbridge.server.streams")
-    finally:
-        gc.enable()
 
 
 def _share_connected_boards(session: Session, writer: Writer) -> None:

@@ -107,7 +107,7 @@ class ArduinoToolset:
             "port": port,
             "firmware": info.get("firmware"),
             "version": info.get("version"),
-            "pin_count": len(gate.policy.description.pins),
+            "pin_count": info.get("pin_count"),
         }
 
     async def disconnect(self, call: Call) -> Json:

@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 
 import anyio
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.shared.exceptions import MCPError
 
 from pinbridge.boards.caller import Ask, Caller
 from pinbridge.errors import PinbridgeError, choices, internal_error
