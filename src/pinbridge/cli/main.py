@@ -11,6 +11,7 @@ from pinbridge.cli.common import board_options, exit_code, launch_of, show_error
 from pinbridge.errors import PinbridgeError
 
 COMMANDS = {
+    "demo": "demo",
     "ports": "boards",
     "devices": "boards",
     "call": "boards",
@@ -22,6 +23,8 @@ COMMANDS = {
     "stop": "safety",
     "approve": "safety",
     "hub": "hub",
+    "dashboard": "dashboard",
+    "install": "install",
 }
 
 
