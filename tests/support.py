@@ -108,3 +108,10 @@ async def until(condition, timeout=30):
             if value := await value if inspect.isawaitable(value) else value:
                 return value
             await asyncio.sleep(0.01)
+
+
+def configure(home, address, settings):
+    """Write a config with one board, `b`. In `settings`, `[pins.5]` is a table of that board."""
+    tables = settings.replace("[pins.", "[devices.b.pins.").replace("[tools.", "[devices.b.tools.")
+    text = f'[devices.b]\naddress = "{address}"\n{tables}\n'
+    (home / "config.toml").write_text(text, encoding="utf-8")

@@ -1,0 +1,47 @@
+"""Boards that misbehave."""
+
+import time
+
+from pinbridge.virtual.base import VirtualBoard
+
+
+class Chatter(VirtualBoard):
+    """Says `says` ten times a second, and answers each chunk with `answers(chunk)`."""
+
+    def __init__(self, send, says=b"", answers=lambda data: b""):
+        super().__init__(send)
+        self.says, self.answers, self.heard = says, answers, bytearray()
+        self._due = 0
+
+    def receive(self, data):
+        self.heard += data
+        self.send(self.answers(data))
+
+    def tick(self):
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + 0.1
+            self.send(self.says)
+        return 0.1
+
+    def reset(self):
+        self.heard.clear()
+
+
+class Moody(VirtualBoard):
+    """Real firmware behind a switch: while `deaf`, it hears and says nothing."""
+
+    def __init__(self, send, firmware, deaf=False):
+        super().__init__(send)
+        self.deaf, self.heard = deaf, bytearray()
+        self.inner = firmware(lambda data: self.deaf or send(data))
+
+    def receive(self, data):
+        self.heard += data
+        if not self.deaf:
+            self.inner.receive(data)
+
+    def tick(self):
+        return self.inner.tick()
+
+    def reset(self):
+        self.inner.reset()

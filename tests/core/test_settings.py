@@ -1,0 +1,148 @@
+import pytest
+
+from pinbridge.address import parse_address
+from pinbridge.config.load import load_settings
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.launch import Launch
+from pinbridge.model import Limits
+
+CONFIG = """\
+[devices.bench]
+address = "/dev/ttyACM0"
+
+[devices.bench.pins.5]
+name = "fan"
+max = 128
+max_on_s = 30
+
+[devices.bench.tools.fire]
+approval = true
+"""
+
+
+def boards(*devices, **environ):
+    settings = load_settings(Launch(devices, environ=environ))
+    return {name: (str(address), address.baud) for name, address in settings.boards.items()}
+
+
+def complaint(*devices, **environ):
+    with pytest.raises(PinbridgeError) as caught:
+        boards(*devices, **environ)
+    assert caught.value.code is Code.INVALID_CONFIG
+    return caught.value.message
+
+
+BY_PATH = "/dev/serial/by-path/pci-0000:00:14.0-usb-0:2:1.0-port0"
+
+
+@pytest.mark.parametrize(
+    ("environ", "expected"),
+    [
+        ({}, {}),
+        ({"SERIAL_PORT": "/dev/ttyACM0"}, {"esp32": ("/dev/ttyACM0", None)}),
+        ({"SERIAL_PORT": "COM3 ", "SERIAL_BAUD": " 9600 "}, {"esp32": ("COM3", 9600)}),
+        ({"SERIAL_PORT": '"com12"'}, {"esp32": ("COM12", None)}),
+        ({"SERIAL_PORT": r"\\.\COM12", "DEVICES": "a:mock"}, {"esp32": ("COM12", None)}),
+        ({"SERIAL_PORT": " ", "DEVICES": "demo:MOCK"}, {"demo": ("sim://mcpu", None)}),
+        (
+            {"DEVICES": "robot:/dev/ttyUSB0:115200,sensor:board.example:3000:tcp"},
+            {"robot": ("/dev/ttyUSB0", 115200), "sensor": ("tcp://board.example:3000", None)},
+        ),
+        (
+            {"DEVICES": " board1 : COM3 : 115200 , board2:COM4:115200, "},
+            {"board1": ("COM3", 115200), "board2": ("COM4", 115200)},
+        ),
+        ({"DEVICES": "a:/dev/ttyUSB0,b:COM3"}, {"a": ("/dev/ttyUSB0", None), "b": ("COM3", None)}),
+        ({"DEVICES": f"a:{BY_PATH}:9600"}, {"a": (BY_PATH, 9600)}),
+        ({"DEVICES": f"a:{BY_PATH}"}, {"a": (BY_PATH, None)}),
+        ({"DEVICES": "a:tcp://localhost:3000"}, {"a": ("tcp://localhost:3000", None)}),
+    ],
+)
+def test_the_environment_names_boards(environ, expected):
+    assert boards(**environ) == expected
+
+
+def test_every_way_of_naming_gives_the_same_address(home):
+    ways = [
+        Launch(environ={"SERIAL_PORT": "/dev/ttyACM0", "SERIAL_BAUD": "9600"}),
+        Launch(environ={"DEVICES": "esp32:/dev/ttyACM0:9600"}),
+        Launch(("esp32=/dev/ttyACM0?baud=9600",)),
+        Launch(config=str(home / "other.toml")),
+    ]
+    (home / "other.toml").write_text('[devices.esp32]\naddress = "/dev/ttyACM0? BAUD = 9600"')
+    expected = {"esp32": parse_address("/dev/ttyACM0?baud=9600")}
+    assert [load_settings(way).boards for way in ways] == [expected] * 4
+
+
+@pytest.mark.parametrize(
+    ("environ", "words"),
+    [
+        ({"DEVICES": "robot"}, "ID:PORT:BAUD"),
+        ({"DEVICES": "a:/dev/ttyUSB0:fast"}, "whole number"),
+        ({"DEVICES": "a:mock,a:mock"}, "two boards"),
+        ({"DEVICES": "a:localhost:99999:tcp"}, "no address"),
+        ({"SERIAL_PORT": "ttyACM0"}, "/dev/ttyACM0"),
+        ({"SERIAL_PORT": "/dev/ttyACM0?protocol=modbus"}, "mcpu, firmata, emmcp"),
+        ({"SERIAL_PORT": "/dev/ttyACM0?speed=1"}, "baud"),
+    ],
+)
+def test_a_bad_variable_names_the_fault(environ, words):
+    message = complaint(**environ)
+    assert words in message
+    assert next(iter(environ)) in message
+
+
+def test_secrets_stay_out_of_an_addresss_text():
+    address = parse_address("mqtt://ann:hunter2@localhost:1883/shed?token=s3cret")
+    assert (address.password, address.options["token"]) == ("hunter2", "s3cret")
+    assert "hunter2" not in f"{address} {address!r}"
+    assert "s3cret" not in f"{address} {address!r}"
+    assert "hunter2" not in complaint("a=ftp://ann:hunter2@localhost/")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CONFIG.encode(),
+        CONFIG.replace("\n", "\r\n").encode("utf-8-sig"),
+        CONFIG.replace("max_on_s", "Max-On-S").replace("128", '"128"').encode(),
+        CONFIG.replace("[devices", "[Devices").replace('"fan"', '" fan "').encode(),
+    ],
+)
+def test_the_config_file_as_people_save_it(home, saved):
+    (home / "config.toml").write_bytes(saved)
+    (rule,) = load_settings(Launch()).rules
+    assert (rule.pins[0].name, rule.pins[0].limits) == ("fan", Limits(max=128, max_on_s=30))
+    assert rule.tools["fire"].approval
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("max = 128", "maximum = 128", 6, "max_on_s"),
+        ("max = 128", "max = 300", 6, "0 to 255"),
+        ("max = 128", "max = nan", 6, "finite"),
+        ("max = 128", "max = ", 6, "Invalid"),
+        ("max = 128", "max = 128\nMAX = 255", 6, "twice"),
+        ("max_on_s = 30", "safe = 200", 7, "above `max`"),
+        ("approval = true", 'approval = "perhaps"', 10, "true or false"),
+        ("/dev/ttyACM0", "usb", 2, "no address"),
+        ("bench.pins.5", "bench.pin.5", 4, "pins"),
+        ("devices.bench.tools", "devices.bnech.tools", 9, "`address` is missing"),
+    ],
+)
+def test_a_config_fault_names_its_line(home, old, new, line, words):
+    (home / "config.toml").write_text(CONFIG.replace(old, new))
+    message = complaint()
+    assert f"line {line}" in message
+    assert words in message
+
+
+def test_a_named_config_must_exist(home):
+    with pytest.raises(PinbridgeError, match="No such file"):
+        load_settings(Launch(config=str(home / "missing.toml")))
+
+
+def test_one_port_named_twice_is_one_board(home):
+    (home / "config.toml").write_text(CONFIG)
+    assert boards(SERIAL_PORT="/dev/ttyACM0") == {"esp32": ("/dev/ttyACM0", None)}

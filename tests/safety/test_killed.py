@@ -1,0 +1,56 @@
+"""Real firmware on an emulated Uno, when the client or the whole host is killed."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from benchmarks.harness import StdioClient
+from pinbridge.client.attach import ask_running_hub
+from tests.rig.arduino import build_sketch
+from tests.rig.avr import EmulatedBoard
+from tests.support import COMMAND, configure, until
+
+LIBRARY = Path(__file__).parents[2] / "firmware" / "arduino"
+
+
+@pytest.fixture(scope="module")
+def firmata():
+    with EmulatedBoard.firmata("2.5") as board:
+        yield board
+
+
+@pytest.mark.parametrize(
+    ("hub", "ending"),
+    [("on", None), ("on", signal.SIGTERM), ("on", signal.SIGKILL), ("off", signal.SIGINT)],
+)
+async def test_stock_outputs_end_with_their_client(firmata, hub, ending):
+    with StdioClient(COMMAND, {"SERIAL_PORT": firmata.port, "PINBRIDGE_HUB": hub}) as client:
+        client.call("pwm_write", pin=5, duty=200)
+        assert firmata.duty(5) == 200
+        if ending:
+            client.process.send_signal(ending)
+        else:
+            client.process.stdin.close()
+        await until(lambda: firmata.duty(5) == 0)
+        client.process.wait(30)
+
+
+async def test_our_firmware_goes_safe_by_itself_when_the_host_is_killed(home):
+    basic = build_sketch(LIBRARY / "examples" / "Basic", libraries=[LIBRARY])
+    with EmulatedBoard(basic.elf) as board:
+        configure(home, board.port, "[pins.led]\nmax_on_s = 3")
+        with StdioClient(COMMAND) as client:
+            assert client.call("list_devices")["devices"][0]["watchdog"] is True
+            client.call("gpio_write", pin="led", value=True, hold=True)
+            client.call("pwm_write", pin="dim", duty=200)
+            hub = ask_running_hub("status")["pid"]
+            client.process.send_signal(signal.SIGSTOP)  # or it would start another hub
+            os.kill(hub, signal.SIGKILL)
+            killed_at = board.now()
+            client.process.kill()
+        await until(lambda: board.duty(5) == 0 and board.level(13) == 0)
+        assert board.edges(5)[-1].time - killed_at < 2
+        on, off = board.edges(13)[-2:]
+        assert off.time - on.time == pytest.approx(3, abs=0.1)
