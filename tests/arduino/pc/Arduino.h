@@ -11,7 +11,7 @@ enum { LOW, HIGH };
 enum { INPUT, OUTPUT, INPUT_PULLUP };
 enum { A0 = 14, A1 };
 
-uint32_t millis();
+uint32_t millis();  // takes a microsecond, so that a loop that waits on it ends
 uint32_t micros();
 void delay(uint32_t ms);
 void yield();

@@ -58,7 +58,11 @@ static void advance(uint64_t us) {
   }
 }
 
-uint32_t millis() { return uint32_t(clock_us / 1000); }
+uint32_t millis() {
+  advance(1);
+  return uint32_t(clock_us / 1000);
+}
+
 uint32_t micros() { return uint32_t(clock_us); }
 void yield() { advance(LOOP_US); }
 
@@ -99,10 +103,7 @@ size_t UsbSerial::write(const uint8_t *bytes, size_t size) {
   return size;
 }
 
-int UsbSerial::availableForWrite() {
-  if (stalled) yield();
-  return stalled ? 0 : USB_PACKET;
-}
+int UsbSerial::availableForWrite() { return stalled ? 0 : USB_PACKET; }
 
 // The argument is how long the boot took, which makes each boot differ.
 int main(int, char **arguments) {
