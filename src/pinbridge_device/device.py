@@ -13,7 +13,9 @@ from pinbridge_device.tools import Param, Tool, ToolError, as_tool_error, check_
 MAX_PINS = 64
 MAX_TOOLS = 64
 MAX_EVENTS = 16
-MAX_PIN_NUMBER = 4095  # what a sample frame can name
+# A sample frame has 12 bits for a pin's number, and 12 for each value.
+MAX_PIN_NUMBER = 4095
+MAX_ADC_BITS = 12
 _SLEEP_STEP_US = 1000
 
 
@@ -25,6 +27,9 @@ class Listener:
 
     def made_safe(self, output: Output, reason: int) -> None:
         """The watchdog or a time limit ended an output."""
+
+    def update(self, now: int) -> object:
+        """Time is passing inside a tool."""
 
 
 class Device:
@@ -78,6 +83,8 @@ class Device:
         read, bits = options.pop("read", None), options.pop("bits", 12)
         ref_mv = options.pop("ref_mv", None if read else 3300)
         self._admit(pin, name)
+        if not 1 <= bits <= MAX_ADC_BITS:
+            raise ValueError(f"{name}: {MAX_ADC_BITS} bits at most; read a wider ADC in a tool")
         made = Input(ADC_INPUT, pin, name, description, **options)
         made.facts["adc"] = {"bits": bits, "ref_mv": ref_mv} if ref_mv else {"bits": bits}
         made.read = read or _hardware().analog_reader(pin, bits, ref_mv)
@@ -125,7 +132,7 @@ class Device:
         return (self.clock() // 1000) & 0xFFFFFFFF
 
     def sleep(self, seconds: float) -> None:
-        """Wait inside a tool, while sampling and time limits carry on."""
+        """Wait inside a tool, while sampling, streams and time limits carry on."""
         now = self.clock()
         end = now + int(seconds * 1_000_000)
         while now < end:
@@ -134,6 +141,8 @@ class Device:
             self._sample(now)
             self.watch_edges(now)
             self.safety.check(now, watchdog=False)
+            for listener in self.listeners:
+                listener.update(now)
 
     def find_pin(self, key: object) -> Input | Output:
         for pin in self.pins:
@@ -170,7 +179,8 @@ class Device:
         except Exception as error:
             failure = as_tool_error(error)
         finally:
-            safety.fed_at += self.clock() - started
+            if tool in self.tools:
+                safety.fed_at += self.clock() - started
             for index, before in enumerate(writes):
                 if safety.outputs[index].writes != before:
                     safety.outputs[index].unheld = True

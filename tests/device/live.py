@@ -1,4 +1,4 @@
-"""Clients for boards that are not the reference device."""
+"""Running, and talking to, boards that are not the reference device."""
 
 import os
 import select
@@ -7,7 +7,31 @@ from contextlib import contextmanager
 
 from pinbridge_device.mcpu.wire import McpuWire
 from tests.conformance.client import Client
-from tests.device.stepped import launch
+from tests.device.stepped import ROOT, launch
+
+# Stand-ins for the board's WiFi and settings, and a listener that stays on this machine.
+ON_LOOPBACK = """
+import sys
+from pinbridge_device import tcp
+
+class settings:
+    SSID, PASSWORD, TOKEN, PORT = "home", "password", "open-sesame", int(sys.argv[1])
+
+class network:
+    STA_IF = 0
+    class WLAN:
+        __init__ = active = connect = lambda *_: None
+        isconnected = lambda _: True
+        ifconfig = lambda _: ("127.0.0.1",)
+
+sys.modules.update(settings=settings, network=network)
+Listener = tcp.Tcp
+tcp.Tcp = lambda port, token: Listener(port, token=token, host="127.0.0.1")
+"""
+
+
+def example(name):
+    return (ROOT / "examples" / "micropython" / name).read_text()
 
 
 class Descriptors:

@@ -1,4 +1,5 @@
 import math
+import time
 
 import pytest
 
@@ -33,6 +34,7 @@ def ignore(*_):
         (lambda d: d.servo_output(2, "arm", max_on_ms=5, write=ignore), "needs safe="),
         (lambda d: d.adc_input(2, "light", buffer=5, read=ignore), "needs an interval_ms"),
         (lambda d: d.adc_input(2, "light", buffer=10**6, interval_ms=1, read=ignore), "up to 1000"),
+        (lambda d: d.adc_input(2, "light", bits=16, read=ignore), "12 bits at most"),
         (lambda d: d.pwm_output(2, "fan", max_on_s=1, write=ignore), "max_on_s"),
         (lambda d: d.digital_output(2, "lamp"), "write= or read="),
         (lambda d: d.tool(ignore), "needs a description"),
@@ -172,12 +174,17 @@ def test_a_failing_output_is_retried_and_keeps_no_other_on(device, clock, capsys
     assert "Could not make relay safe" in capsys.readouterr().out
 
 
-def test_a_time_limit_runs_during_device_sleep():
-    device = Device("test")
-    heater = device.digital_output(1, "heater", max_on_ms=5, write=ignore)
-    heater.write(1)
-    device.sleep(0.02)
-    assert heater.level == 0
+def test_time_limits_and_streams_run_during_device_sleep(device, clock, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: setattr(clock, "now", clock.now + seconds))
+    device.digital_output(1, "heater", max_on_ms=50, write=ignore)
+    device.tool("Wait", name="wait")(lambda: device.sleep(0.2))
+    board = wire_client(device, clock)
+    board.link(100)
+    for request in ("w1,1", "s1,10000", "jwait {}", "s1,0"):
+        board.do(request)
+    levels = [value for _, _, value in board.samples()]
+    assert levels == sorted(levels, reverse=True) and len(levels) == 21 and sum(levels) in (4, 5)
+    assert board.pushed("o").body == "1,1"
 
 
 def test_a_failing_sensor_loses_samples_and_nothing_else(device, clock):

@@ -10,8 +10,8 @@ from subprocess import DEVNULL
 import pytest
 
 from tests.conformance.client import Client
-from tests.device.live import Descriptors, console_client, running
-from tests.device.stepped import INTERPRETERS, ROOT, free_port
+from tests.device.live import ON_LOOPBACK, Descriptors, console_client, example, running
+from tests.device.stepped import INTERPRETERS, free_port
 
 MOTOR = """
 import asyncio, sys
@@ -31,30 +31,6 @@ try:
 finally:
     print("ended with", levels)
 """
-
-# Stand-ins for the board's WiFi and settings, and a listener that stays on this machine.
-ON_LOOPBACK = """
-import sys
-from pinbridge_device import tcp
-
-class settings:
-    SSID, PASSWORD, TOKEN, PORT = "home", "password", "open-sesame", int(sys.argv[1])
-
-class network:
-    STA_IF = 0
-    class WLAN:
-        __init__ = active = connect = lambda *_: None
-        isconnected = lambda _: True
-        ifconfig = lambda _: ("127.0.0.1",)
-
-sys.modules.update(settings=settings, network=network)
-Listener = tcp.Tcp
-tcp.Tcp = lambda port, token: Listener(port, token=token, host="127.0.0.1")
-"""
-
-
-def example(name):
-    return (ROOT / "examples" / "micropython" / name).read_text()
 
 
 def test_the_basic_example():

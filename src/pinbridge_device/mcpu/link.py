@@ -77,8 +77,7 @@ class Link(Listener):
             if self._baud:
                 rate = min(rate, sample_rate(self._baud, len(others) + 1))
             rate -= sum(1_000_000 // stream.period_us for stream in others)
-            too_wide = pin.kind == ADC_INPUT and pin.facts["adc"]["bits"] > 12
-            if rate <= 0 or too_wide or len(others) == MAX_STREAMS:
+            if rate <= 0 or len(others) == MAX_STREAMS:
                 raise ToolError("0", TOO_FAST)
             shortest = -(-1_000_000 // rate)
             if period_us < shortest:

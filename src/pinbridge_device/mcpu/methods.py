@@ -46,7 +46,6 @@ def _param(name: str) -> Param:
 class Methods:
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._kinds: tuple[str, ...] = ()
 
     def offered(self) -> list[str]:
         device = self.device
@@ -63,10 +62,8 @@ class Methods:
         return names
 
     def find(self, wanted: str) -> Tool | None:
-        """The method as a tool, ready for one call."""
-        for name, description, params, kinds in _METHODS:
+        for name, description, params, _ in _METHODS:
             if name == wanted and (self.device.bus is not None or not name.startswith("i2c_")):
-                self._kinds = kinds
                 writes = name.endswith("_write") or name == "i2c_transfer"
                 handler = getattr(self, name)
                 return Tool(name, description, handler, tuple(map(_param, params)), not writes)
@@ -75,13 +72,14 @@ class Methods:
     def arguments(self, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
         """Built-in methods take a pin by name too, and ignore what they do not know."""
         known = {param.name: given.get(param.name) for param in tool.params}
-        if isinstance(known.get("pin"), str):
-            known["pin"] = self.device.find_pin(known["pin"]).number
+        for name, _, _, kinds in _METHODS:
+            if name == tool.name and known.get("pin") is not None:
+                known["pin"] = self.pin(known["pin"], kinds).number
         return known
 
-    def pin(self, number: int, kinds: tuple[str, ...] = ()) -> Any:
-        pin = self.device.find_pin(number)
-        if pin.kind not in (kinds or self._kinds):
+    def pin(self, key: object, kinds: tuple[str, ...] = ()) -> Any:
+        pin = self.device.find_pin(key)
+        if kinds and pin.kind not in kinds:
             raise ToolError(f"Wrong pin type: {pin.name} is a {pin.kind}")
         return pin
 
