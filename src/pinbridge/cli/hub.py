@@ -1,19 +1,53 @@
 """Runs, inspects and stops the shared hub."""
 
+from typing import TYPE_CHECKING
+
 import click
+from click.core import ParameterSource
 
 from pinbridge.cli.common import Json, board_options, echo, json_option, launch_of, show, table
 from pinbridge.client.attach import ask_running_hub
 from pinbridge.errors import Code, PinbridgeError
+from pinbridge.web.defaults import DEFAULT_LEASE_S, DEFAULT_PORT, LOOPBACK
+
+if TYPE_CHECKING:
+    from pinbridge.web.site import Site
+
+MAX_LEASE_S = 24 * 3600
 
 
 @click.group(invoke_without_command=True)
+@click.option("--http", is_flag=True, help="Serve MCP's Streamable HTTP and the dashboard too.")
+@click.option("--host", default=LOOPBACK, show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="0 takes any free one.",
+)
+@click.option(
+    "--allow-host", multiple=True, metavar="NAME", help="A further host name. Repeatable."
+)
+@click.option(
+    "--lease",
+    type=click.IntRange(1, MAX_LEASE_S),
+    default=DEFAULT_LEASE_S,
+    show_default=True,
+    metavar="SECONDS",
+    help="An HTTP client's outputs go safe after this much silence.",
+)
 @board_options
 @click.pass_context
-def hub(ctx: click.Context) -> None:
+def hub(
+    ctx: click.Context, http: bool, host: str, port: int, allow_host: tuple[str, ...], lease: int
+) -> None:
     """Run the hub in the foreground, keeping the configured boards open."""
     if ctx.invoked_subcommand:
         return
+    for name in () if http else ("host", "port", "allow_host", "lease"):
+        if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --http.")
     from pinbridge.boards.caller import Owner
     from pinbridge.config.load import load_settings
     from pinbridge.daemon.process import run_hub
@@ -23,6 +57,9 @@ def hub(ctx: click.Context) -> None:
     settings = load_settings(launch_of())
 
     async def started(service: Service) -> None:
+        if http:
+            where = host.strip().strip("[]")
+            _announce(service.door.serve_agents(settings, where, port, [*allow_host], lease))
         session = Session(service.hub, settings, Owner("pinbridge hub"), operator=True)
         service.sessions.add(session)
         session.attach_all()
@@ -43,6 +80,27 @@ def status() -> None:
 def stop() -> None:
     """End the hub. Unheld outputs go safe; a client that is still open starts another."""
     echo("The hub has stopped." if ask_running_hub("shutdown") else "No hub is running.")
+
+
+@hub.command()
+def token() -> None:
+    """Print the bearer token for HTTP clients and the dashboard."""
+    from pinbridge.web.token import read_token
+
+    echo(read_token())
+
+
+def _announce(site: "Site") -> None:
+    """This output often goes to a log, so the token stays out of it."""
+    echo(f"MCP: {site.listener.url}/mcp")
+    echo(f"Dashboard: {site.listener.url}/")
+    echo("Both need the token that `pinbridge hub token` prints.", err=True)
+    if not site.listener.address.is_loopback:
+        echo(
+            "Other machines can reach this port, and plain HTTP shows the token to the network. "
+            "Unless you trust it, use an SSH tunnel or a TLS proxy.",
+            err=True,
+        )
 
 
 def _show_status(result: Json) -> None:

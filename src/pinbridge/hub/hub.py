@@ -3,17 +3,20 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from pinbridge.address import Address
 from pinbridge.boards.approvals import Approvals
 from pinbridge.boards.board import Board, State
 from pinbridge.boards.stopping import begin_stop, finish_stop, release_board
+from pinbridge.config.settings import Settings
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Notice
 from pinbridge.folders import data_folder
 from pinbridge.history import History
 from pinbridge.model import Json
+from pinbridge.recording.recorder import Recorder
+from pinbridge.scripting.jobs import Jobs
 
 MAX_BOARDS = 2000
 TIDY_INTERVAL_S = 1.0
@@ -24,9 +27,14 @@ class Hub:
         self.history = History(data_folder(), environ)
         self.approvals = Approvals(self._audit)
         self.boards: dict[str, Board] = {}
-        self.on_board: list[Callable[[Board], None]] = []  # before a new board connects
-        self.on_stop: list[Callable[[], None]] = []
-        self.keepers: list[Callable[[Board], bool]] = []  # true keeps a board with no client open
+        self.recorder = Recorder(self.history)
+        # Before a new board connects.
+        self.on_board: list[Callable[[Board], None]] = [self.recorder.attach]
+        self.jobs = Jobs()
+        self.on_stop: list[Callable[[], None]] = [self.jobs.stop]
+        # True keeps a board with no client open.
+        self.keepers: list[Callable[[Board], bool]] = [self.recorder.has_timed_recording]
+        self.open_dashboard: Callable[[Settings, int | None], Awaitable[Json]] | None = None
         self.closed = asyncio.Event()
         self._simulated: dict[tuple[str, str], Board] = {}
         self._kept_until: dict[Board, float] = {}
@@ -89,6 +97,7 @@ class Hub:
 
     async def close(self) -> None:
         self._tidying.cancel()
+        await self.jobs.close()
         self.approvals.withdraw_all()
         for board in list(self.boards.values()):
             self._retire(board)
@@ -102,6 +111,7 @@ class Hub:
 
     def _retire(self, board: Board) -> None:
         del self.boards[board.name]
+        self.recorder.detach(board)
         self._kept_until.pop(board, None)
         self._simulated = {key: b for key, b in self._simulated.items() if b is not board}
         task = asyncio.create_task(_close(board))

@@ -6,10 +6,20 @@ from typing import Any
 from pinbridge.arguments import shown
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.model import Json
-from pinbridge.ops import approvals, devices, doctor
+from pinbridge.ops import approvals, devices, doctor, history, scripts, supervise
 from pinbridge.ops.registry import OPERATIONS, RESOURCES, Call
 
-__all__ = ["OPERATIONS", "RESOURCES", "approvals", "devices", "doctor", "run_operation"]
+__all__ = [
+    "OPERATIONS",
+    "RESOURCES",
+    "approvals",
+    "devices",
+    "doctor",
+    "history",
+    "run_operation",
+    "scripts",
+    "supervise",
+]
 
 
 async def run_operation(call: Call, name: str, arguments: Mapping[str, Any]) -> Json:

@@ -1,0 +1,71 @@
+"""Starts the hub's HTTP site when it is first wanted. Light, since every hub imports it."""
+
+import asyncio
+import importlib
+import os
+from typing import TYPE_CHECKING
+
+from pinbridge.config.settings import Settings
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.session import Session
+from pinbridge.model import Json
+from pinbridge.web.defaults import DEFAULT_PORT, LOOPBACK
+
+if TYPE_CHECKING:
+    from pinbridge.web.site import Site
+
+
+class Door:
+    def __init__(self, hub: Hub, sessions: set[Session]) -> None:
+        self._hub = hub
+        self._sessions = sessions
+        self.site: Site | None = None
+        hub.open_dashboard = self.open_dashboard
+
+    @property
+    def has_visitors(self) -> bool:
+        return self.site is not None and self.site.dashboard.is_open
+
+    def serve_agents(
+        self, settings: Settings, host: str, port: int, names: list[str], lease_s: float
+    ) -> "Site":
+        from pinbridge.server.http import HttpClients
+        from pinbridge.web.listener import Listener
+        from pinbridge.web.site import Site
+
+        agents = HttpClients(self._hub, self._sessions, settings, lease_s)
+        listener = Listener(host, port)
+        self.site = Site(self._hub, self._sessions, settings, listener, [host, *names], agents)
+        return self.site
+
+    async def open_dashboard(self, settings: Settings, port: int | None) -> Json:
+        """With no `port`: the usual one, or any that is free."""
+        # Boards are served while the web server's libraries load.
+        await asyncio.to_thread(importlib.import_module, "pinbridge.web.site")
+        from pinbridge.web.listener import Listener
+        from pinbridge.web.site import Site
+
+        if self.site is None:
+            try:
+                listener = Listener(LOOPBACK, DEFAULT_PORT if port is None else port)
+            except PinbridgeError:
+                if port is not None:
+                    raise
+                listener = Listener(LOOPBACK, 0)
+            self.site = Site(self._hub, self._sessions, settings, listener)
+        listener = self.site.listener
+        if port and port != listener.port:
+            raise PinbridgeError(
+                Code.BUSY, f"The hub serves the page on port {listener.port}. Leave out --port."
+            )
+        return {
+            "url": f"{listener.url}/",
+            "link": f"{listener.url}/#key={self.site.dashboard.new_key()}",
+            "port": listener.port,
+            "pid": os.getpid(),
+        }
+
+    async def close(self) -> None:
+        if self.site:
+            await self.site.close()

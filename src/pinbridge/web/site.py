@@ -1,0 +1,60 @@
+"""The hub's one HTTP port: always the dashboard, and MCP when it was asked for."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from pinbridge.channel import MAX_REQUEST_BYTES
+from pinbridge.config.settings import Settings
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.session import Session
+from pinbridge.web.dashboard import Dashboard
+from pinbridge.web.guard import Guard
+from pinbridge.web.listener import Listener, Server
+from pinbridge.web.token import read_token
+
+if TYPE_CHECKING:
+    from pinbridge.server.http import HttpClients
+
+MCP_PATH = "/mcp"
+
+
+class Site:
+    def __init__(
+        self,
+        hub: Hub,
+        sessions: set[Session],
+        settings: Settings,
+        listener: Listener,
+        names: Sequence[str] = (),
+        agents: "HttpClients | None" = None,
+    ) -> None:
+        """`names` are further host names to answer to. Without `agents` there is no MCP."""
+        token = read_token()
+        self.listener = listener
+        self.dashboard = Dashboard(hub, sessions, settings, token)
+        routes = self.dashboard.routes()
+        if agents:
+            routes += [Route(MCP_PATH, agents), Route(f"{MCP_PATH}/", agents)]
+        if not listener.address.is_loopback:
+            machine = socket.gethostname()
+            names = [*names, machine, f"{machine.partition('.')[0]}.local"]
+        app = Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES)
+        self._server = Server(Guard(app, token, names, self.dashboard.open_paths))
+        self._serving = asyncio.create_task(self._serve(agents))
+
+    async def close(self) -> None:
+        self._server.should_exit = True
+        await self._serving
+
+    async def _serve(self, agents: "HttpClients | None") -> None:
+        async with (
+            self.dashboard.running(),
+            agents.running() if agents else contextlib.nullcontext(),
+        ):
+            await self._server.serve([self.listener.socket])

@@ -1,0 +1,106 @@
+// The chosen board: its facts, values, pins and log.
+
+import { byId, list, mark, reveal, slotsOf, textList, write } from "./dom.js";
+import { clock, dotted } from "./format.js";
+import { forgetSignals, newestPoints, showSignals } from "./signals.js";
+
+const MAX_LOG_LINES = 300;
+const MAX_WATCHES = 32; // as the hub has it
+
+const heading = slotsOf(byId("board").querySelector(".heading"));
+const showTags = textList(heading.tags, "tag");
+const showProblems = textList(byId("problems"));
+
+const watches = new Map();
+let shownId = null;
+let log = { entries: [], next: null };
+
+// The part of a poll that says what the page has of a board, and which pins it watches.
+export function wantsOf(id) {
+  const known = id === shownId ? { log: log.next, traces: newestPoints() } : {};
+  return { board: id, ...known, watch: [...watches.values()] };
+}
+
+export function forgetBoard() {
+  shownId = null;
+  log = { entries: [], next: null };
+  forgetSignals();
+  listLog([]);
+}
+
+// The next board of the same name may be wired otherwise.
+export function keepWatches(boards) {
+  for (const [key, [id]] of watches) {
+    if (!boards.some((board) => board.id === id)) watches.delete(key);
+  }
+}
+
+const listPins = list(byId("pins"), "pin-row", fillPin, (pin) => pin.pin);
+
+function fillPin(row, pin) {
+  const watch = [shownId, pin.pin];
+  const key = JSON.stringify(watch);
+  // A pin that has become an output is not made an input again once it is safe.
+  if (!pin.watchable) watches.delete(key);
+  write(row.number, pin.label ?? pin.pin);
+  write(row.name, pin.name ?? pin.modes?.filter((mode) => mode !== "input_pullup").join(" "));
+  mark(row.name, "class", pin.name ? "name" : "quiet");
+  mark(row.root, "title", dotted(pin.description, pin.modes?.join(", ")));
+  write(row.limits, pin.limits);
+  write(row.problem, watches.has(key) ? pin.problem : "");
+  reveal(row.watch, pin.watchable);
+  mark(row.watch, "aria-label", `Watch ${pin.title}`);
+  mark(row.watch, "aria-pressed", watches.has(key));
+  row.watch.disabled = !watches.has(key) && watches.size >= MAX_WATCHES;
+  row.watch.onclick = () => {
+    if (!watches.delete(key) && watches.size < MAX_WATCHES) watches.set(key, watch);
+    fillPin(row, pin);
+  };
+}
+
+const listLog = list(byId("log"), "log-row", fillLine, (entry) => entry.seq);
+
+function fillLine(row, entry) {
+  write(row.time, clock(Date.parse(entry.time)));
+  write(row.kind, entry.kind === "print" ? "" : entry.kind);
+  write(row.text, entry.text);
+  mark(row.root, "data-kind", entry.kind);
+}
+
+function showLog({ entries, next }) {
+  const [first] = entries;
+  const skipped = first && log.next !== null ? first.seq - log.next - 1 : 0;
+  const gap = { ...first, seq: first?.seq - 1, kind: "gap", text: `${skipped} lines came too fast to show` };
+  const kept = next < log.next ? [] : log.entries;
+  log = { next, entries: [...kept, ...(skipped > 0 ? [gap] : []), ...entries].slice(-MAX_LOG_LINES) };
+  if (!first) return;
+  const box = byId("log");
+  const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
+  listLog(log.entries);
+  if (atEnd) box.scrollTop = box.scrollHeight;
+}
+
+export function showBoard(board, now, historyProblem) {
+  reveal(byId("board"), board);
+  if (board?.id !== shownId) forgetBoard();
+  if (!board) return;
+  shownId = board.id;
+  write(heading.name, board.id);
+  write(heading.state, board.state);
+  mark(heading.state, "data-state", board.state);
+  const tags = { simulated: board.simulated, "read-only": board.read_only, watchdog: board.watchdog };
+  showTags(Object.keys(tags).filter((tag) => tags[tag]));
+  const baud = board.baud && `${board.baud} baud`;
+  write(heading.facts, dotted(board.firmware, board.protocol, board.address, baud));
+  const unsafe = board.state !== "online" && board.pins_not_yet_safe;
+  const problems = [
+    board.reason,
+    unsafe && `These pins may still be on: ${unsafe.join(", ")}.`,
+    ...(board.config_faults ?? []),
+    historyProblem && `History is not being stored. ${historyProblem}`,
+  ];
+  showProblems(problems.filter(Boolean));
+  showSignals(board, now);
+  listPins(board.pins.toSorted((a, b) => !a.name - !b.name));
+  showLog(board.log);
+}

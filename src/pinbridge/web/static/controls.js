@@ -1,0 +1,72 @@
+// What the person can do to the hub: stop, allow, deny and cancel.
+
+import { byId, list, mark, reveal, slotsOf, textList, write } from "./dom.js";
+import { clock, duration } from "./format.js";
+import { Refused, SignedOut, run } from "./hub.js";
+
+const ARMING_MS = 700;
+const MAX_DETAILS = 50;
+
+const notice = slotsOf(byId("notice"));
+const showDetails = textList(notice.details);
+notice.root.querySelector("button").onclick = () => reveal(notice.root, false);
+
+function tell(tone, headline, details = []) {
+  mark(notice.root, "class", `banner ${tone}`);
+  write(notice.headline, headline);
+  const more = details.length - MAX_DETAILS;
+  showDetails(more > 0 ? [...details.slice(0, MAX_DETAILS), `and ${more} more`] : details);
+  reveal(notice.root, true);
+}
+
+function why(error) {
+  const answered = error instanceof Refused || error instanceof SignedOut;
+  return answered ? error.message : "The hub did not answer.";
+}
+
+export async function attempt(operation, args) {
+  try {
+    await run(operation, args);
+  } catch (error) {
+    tell("bad", why(error));
+  }
+}
+
+byId("stop").onclick = async () => {
+  tell("warn", "Stopping…");
+  try {
+    const { all_safe: allSafe, outputs } = await run("stop_all");
+    const doubtful = outputs.filter((output) => output.state !== "safe");
+    if (allSafe) tell("good", `Stopped at ${clock(Date.now())}. All outputs are safe.`);
+    else tell("bad", "Stopped, but some outputs may still be on.", doubtful.map(describeOutput));
+  } catch (error) {
+    tell("bad", "Stop was not confirmed. Run “pinbridge stop”, or cut the power.", [why(error)]);
+  }
+};
+
+function describeOutput({ device, name, tools, state, reason }) {
+  return `${[device, name ?? tools?.join(", ")].filter(Boolean).join(", ")}: ${reason ?? state}`;
+}
+
+let shownIds = "";
+let armedAt = 0;
+
+const listApprovals = list(byId("approvals"), "approval-row", (row, ticket) => {
+  write(row.question, ticket.question);
+  write(row.left, `expires in ${duration(ticket.leftS)}`);
+  mark(row.allow, "aria-disabled", performance.now() < armedAt);
+  row.deny.onclick = () => attempt("answer_approval", { id: ticket.id, allow: false });
+  row.allow.onclick = () => {
+    if (performance.now() >= armedAt) attempt("answer_approval", { id: ticket.id, allow: true });
+  };
+});
+
+export function showApprovals(tickets, now) {
+  // Allow waits a moment after the list moves, so that a click meant for one call allows no other.
+  const ids = tickets.map((ticket) => ticket.id).join();
+  if (ids !== shownIds) armedAt = performance.now() + ARMING_MS;
+  shownIds = ids;
+  listApprovals(tickets.map((ticket) => ({ ...ticket, leftS: ticket.expires_s - now / 1000 })));
+  write(byId("waiting"), `${tickets.length} to approve`);
+  reveal(byId("waiting"), tickets.length);
+}

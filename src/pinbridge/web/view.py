@@ -1,0 +1,200 @@
+"""What the page shows: every board in brief, and the chosen one in full."""
+
+import asyncio
+import contextlib
+import functools
+import secrets
+import time
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.gate import Gate
+from pinbridge.config.settings import BoardSettings, Settings
+from pinbridge.errors import PinbridgeError
+from pinbridge.history.records import Call, Record, Run
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.session import Session
+from pinbridge.model import Json, Pin
+from pinbridge.ops.describe import describe_board, describe_pin
+from pinbridge.policy.levels import safe_drive
+from pinbridge.policy.pins import stricter
+from pinbridge.web.calls import RecentCalls, stored_calls
+from pinbridge.web.signals import Signals
+from pinbridge.web.traces import Trace
+from pinbridge.web.watching import MAX_WATCHES, Watches, reader_of
+
+RECALL_S = 2.0  # the page waits no longer for a busy disk
+
+_FACTS = (
+    "state",
+    "reason",
+    "protocol",
+    "address",
+    "baud",
+    "simulated",
+    "watchdog",
+    "info",
+    "config_faults",
+    "pins_not_yet_safe",
+)
+
+
+class Look(BaseModel):
+    """One poll. It says what the page has already, so that only news is sent."""
+
+    hub: str = ""
+    wait: bool = False
+    calls: int = 0
+    board: str | None = None
+    log: Annotated[int | None, Field(ge=0)] = None
+    traces: dict[str, float] = {}  # the time of each chart's newest point
+    watch: Annotated[list[tuple[str, int]], Field(max_length=MAX_WATCHES)] = []
+
+
+class View:
+    def __init__(self, hub: Hub, sessions: set[Session], settings: Settings, name: str) -> None:
+        self._hub = hub
+        self._sessions = sessions
+        self._settings = settings
+        self._id = secrets.token_hex(8)  # tells a page that its hub is a new one
+        self._made_s = time.time()
+        self._calls = RecentCalls()
+        self._watches = Watches(name)
+        self._signals: dict[str, Signals] = {}
+        self._stop_listening = hub.history.listen(self._on_record)
+        hub.on_board.append(self._follow)
+        for board in hub.boards.values():
+            self._follow(board)
+
+    async def recall_calls(self) -> None:
+        """Put the calls that history holds ahead of those seen since the view was made."""
+        with contextlib.suppress(PinbridgeError, TimeoutError):
+            stored = await asyncio.wait_for(self._hub.history.read(stored_calls), RECALL_S)
+            self._calls.put_first([call for call in stored if _ended_s(call) < self._made_s])
+
+    def close(self) -> None:
+        self._stop_listening()
+        self._hub.on_board.remove(self._follow)
+        self._watches.close()
+        for signals in self._signals.values():
+            signals.stop_listening()
+
+    async def answer(self, look: Look) -> Json:
+        if look.hub != self._id:
+            look = Look(board=look.board)
+        self._forget_closed_boards()
+        for name, number in look.watch:
+            if name in self._signals:
+                self._watches.renew(self._signals[name], number)
+        chosen = self._signals.get(look.board or "")
+        return {
+            "hub": self._id,
+            "now": time.time() * 1000,
+            "clients": sorted(session.owner.name for session in self._sessions),
+            "history_problem": self._hub.history.problem,
+            "boards": [_in_brief(board) for board in self._hub.boards.values()],
+            "board": chosen and self._in_full(chosen, look),
+            "approvals": [ticket.to_json() for ticket in self._hub.approvals.pending()],
+            "jobs": [],
+            "calls": self._calls.since(look.calls),
+            "call_count": self._calls.count,
+        }
+
+    def _follow(self, board: Board) -> None:
+        self._forget_closed_boards()
+        rules = functools.partial(self._rules_for, board)
+        own_gate = Gate(board.name, board, rules, read_only=True, approvals=self._hub.approvals)
+        self._signals[board.name] = Signals(board, own_gate)
+
+    def _rules_for(self, board: Board) -> list[BoardSettings]:
+        return [rule for rule in self._settings.rules if rule.id == board.name]
+
+    def _forget_closed_boards(self) -> None:
+        for name in self._signals.keys() - self._hub.boards.keys():
+            self._signals.pop(name).stop_listening()
+
+    def _on_record(self, record: Record) -> None:
+        if isinstance(record, Call):
+            self._calls.add(record)
+            if signals := self._signals.get(record.device or ""):
+                signals.take_call(record)
+        elif isinstance(record, Run) and (signals := self._signals.get(record.series.device)):
+            signals.take_run(record)
+
+    def _in_full(self, signals: Signals, look: Look) -> Json:
+        board = signals.board
+        pins = _pins_of(signals)
+        facts = describe_board(signals.gates[0])
+        log = board.log.read(look.log)
+        if log.get("more"):  # a flood: the newest lines are the ones to see
+            log = board.log.read()
+        return {
+            **{key: facts.get(key) for key in _FACTS},
+            "id": board.name,
+            "read_only": bool(board.gates and facts.get("read_only")),
+            "pins": [
+                describe_pin(pin)
+                | {
+                    "title": pin.title,
+                    "watchable": reader_of(signals, pin) is not None,
+                    "problem": self._watches.problems.get((signals, pin.number)),
+                }
+                for pin in pins.values()
+            ],
+            "signals": [
+                _signal(board, key, trace, pins, look) for key, trace in signals.traces.items()
+            ],
+            "log": log,
+        }
+
+
+def _ended_s(call: Call) -> float:
+    return call.started_s + call.latency_ms / 1000
+
+
+def _in_brief(board: Board) -> Json:
+    outputs = board.outputs.by_pin.values()
+    return {
+        "id": board.name,
+        "state": board.state.value,
+        "protocol": board.description and board.description.protocol,
+        "simulated": board.address.is_simulated,
+        "on": sum(out.drive != safe_drive(out.pin, out.drive.mode) for out in outputs),
+        "unsafe": board.state is not State.ONLINE and any(out.due for out in outputs),
+    }
+
+
+def _pins_of(signals: Signals) -> dict[int, Pin]:
+    """Under the first client's names, with every client's limits."""
+    pins: dict[int, Pin] = {}
+    for gate in signals.gates if signals.board.description else ():
+        for number, pin in gate.policy.pins.by_number.items():
+            first = pins.setdefault(number, pin)
+            if (first.limits, first.name) != (pin.limits, pin.name):
+                limits = stricter(first.limits, pin.limits)
+                pins[number] = replace(first, name=first.name or pin.name, limits=limits)
+    return pins
+
+
+def _signal(board: Board, key: int | str, trace: Trace, pins: dict[int, Pin], look: Look) -> Json:
+    pin = pins.get(key) if isinstance(key, int) else None
+    trace_id = f"{key!r} {trace.kind} {trace.unit}"
+    signal: Json = {
+        "id": trace_id,
+        "pin": pin and pin.number,
+        "title": pin.title if pin else str(key),
+        "kind": trace.kind,
+        "unit": trace.unit,
+        "rate_hz": trace.rate_hz,
+        "value": trace.value,
+        "time": trace.time_us / 1000,
+        "points": trace.points(look.traces.get(trace_id, 0)),
+    }
+    output = board.outputs.by_pin.get(pin.number) if pin else None
+    if output and output.owner:
+        left_s = output.timer and output.timer.when() - asyncio.get_running_loop().time()
+        signal["output"] = {"owner": output.owner.name, "held": output.held, "left_s": left_s}
+    return signal
