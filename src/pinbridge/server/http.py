@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
@@ -48,7 +48,8 @@ class _Client:
 
     @property
     def has_job(self) -> bool:
-        return False
+        session = self.front.session
+        return any(job.session is session for job in session.hub.jobs.running())
 
     def hold_for(self, scope: Scope) -> None:
         if _HELD not in scope:

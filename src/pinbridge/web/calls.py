@@ -49,7 +49,7 @@ def stored_calls(db: sqlite3.Connection) -> list[Call]:
     """Those from before the dashboard was opened, oldest first."""
     rows = db.execute(
         "SELECT started_at_ms, device_id, tool_name, status, latency_ms, client, params_json, "
-        "result_json, error_json FROM mcp_u_tool_calls ORDER BY started_at_ms DESC, id DESC LIMIT ?",
+        "result_json, error_json FROM mcp_u_tool_calls ORDER BY id DESC LIMIT ?",
         (MAX_CALLS,),
     ).fetchall()
     return [

@@ -120,13 +120,15 @@ class Dashboard:
         self._open_until = time.monotonic() + PAGE_GONE_S
         if look.wait:
             await asyncio.sleep(POLL_INTERVAL_S)
-        return await self._view.answer(look)
+        return self._view.answer(look)
 
     async def _run(self, body: _Run) -> Json:
         """Each is a client of its own, like a command, so the page keeps no port open."""
         if body.operation not in OPERATIONS:
             raise PinbridgeError(Code.DENIED, f"The dashboard runs only {choices(OPERATIONS)}.")
-        session = Session(self._hub, self._settings, Owner(NAME))
+        # A stop reaches the configured boards too. The rest go by the hub's names for boards.
+        settings = self._settings if body.operation == "stop_all" else Settings()
+        session = Session(self._hub, settings, Owner(NAME))
         try:
             call = Call(session, Caller(session.owner))
             return await run_operation(call, body.operation, body.arguments)

@@ -51,6 +51,7 @@ class Signals:
         kind = "level" if is_level else "reading"
         trace = self._trace(pin.number if pin else series.resource, kind, series.unit)
         trace.add(run.times_us, run.values, series.period_s)
+        trace.resource = series.resource
         trace.rate_hz = 1 / series.period_s if series.period_s else 0
 
     def take_call(self, call: Call) -> None:

@@ -16,6 +16,7 @@ class Trace:
     def __init__(self) -> None:
         self.kind = "reading"  # or `level` for a digital input, or an output's mode
         self.unit = ""
+        self.resource: str | None = None  # its name in history, if it is recorded
         self.rate_hz = 0.0
         self.value: float | None = None  # the latest; None once it is no longer known
         self.time_us = 0

@@ -21,10 +21,11 @@ from pinbridge.model import Json, Pin
 from pinbridge.ops.describe import describe_board, describe_pin
 from pinbridge.policy.levels import safe_drive
 from pinbridge.policy.pins import stricter
+from pinbridge.text import printable
 from pinbridge.web.calls import RecentCalls, stored_calls
 from pinbridge.web.signals import Signals
 from pinbridge.web.traces import Trace
-from pinbridge.web.watching import MAX_WATCHES, Watches, reader_of
+from pinbridge.web.watching import MAX_WATCHES, Watches, is_watchable
 
 RECALL_S = 2.0  # the page waits no longer for a busy disk
 
@@ -36,7 +37,6 @@ _FACTS = (
     "baud",
     "simulated",
     "watchdog",
-    "info",
     "config_faults",
     "pins_not_yet_safe",
 )
@@ -82,7 +82,7 @@ class View:
         for signals in self._signals.values():
             signals.stop_listening()
 
-    async def answer(self, look: Look) -> Json:
+    def answer(self, look: Look) -> Json:
         if look.hub != self._id:
             look = Look(board=look.board)
         self._forget_closed_boards()
@@ -98,7 +98,7 @@ class View:
             "boards": [_in_brief(board) for board in self._hub.boards.values()],
             "board": chosen and self._in_full(chosen, look),
             "approvals": [ticket.to_json() for ticket in self._hub.approvals.pending()],
-            "jobs": [],
+            "jobs": [job.headline() for job in reversed(self._hub.jobs.by_id.values())],
             "calls": self._calls.since(look.calls),
             "call_count": self._calls.count,
         }
@@ -134,12 +134,13 @@ class View:
         return {
             **{key: facts.get(key) for key in _FACTS},
             "id": board.name,
+            "firmware": _firmware(facts["info"]),
             "read_only": bool(board.gates and facts.get("read_only")),
             "pins": [
                 describe_pin(pin)
                 | {
                     "title": pin.title,
-                    "watchable": reader_of(signals, pin) is not None,
+                    "watchable": is_watchable(signals, pin),
                     "problem": self._watches.problems.get((signals, pin.number)),
                 }
                 for pin in pins.values()
@@ -153,6 +154,12 @@ class View:
 
 def _ended_s(call: Call) -> float:
     return call.started_s + call.latency_ms / 1000
+
+
+def _firmware(info: Json) -> str:
+    name, version = info.get("device") or info.get("firmware") or "", info.get("version") or ""
+    dotted = ".".join(map(str, version)) if isinstance(version, list) else version
+    return printable(f"{name} {dotted}".strip(), 100)
 
 
 def _in_brief(board: Board) -> Json:
@@ -189,6 +196,7 @@ def _signal(board: Board, key: int | str, trace: Trace, pins: dict[int, Pin], lo
         "kind": trace.kind,
         "unit": trace.unit,
         "rate_hz": trace.rate_hz,
+        "resource": trace.resource,
         "value": trace.value,
         "time": trace.time_us / 1000,
         "points": trace.points(look.traces.get(trace_id, 0)),

@@ -5,8 +5,9 @@ import time
 
 from pinbridge.boards.caller import Caller, Owner
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.model import Mode, Pin
-from pinbridge.vocabulary import ADC_READ, GPIO_READ
+from pinbridge.model import Pin
+from pinbridge.policy.levels import is_declared_output
+from pinbridge.recording.pins import reader_of
 from pinbridge.web.signals import Signals
 
 PERIOD_S = 0.2
@@ -53,26 +54,24 @@ class Watches:
     async def _read(self, signals: Signals, number: int) -> None:
         gate = signals.gates[0]
         pin = (await gate.ready()).pins.resolve(number)
-        tool = reader_of(signals, pin)
-        if tool is None:
+        if not is_watchable(signals, pin):
             raise PinbridgeError(
                 Code.PIN_IN_USE, "It is an output or off limits, so it is not read."
             )
+        tool = reader_of(pin)
         result = await gate.call(tool, {"pin": number}, self._caller)
         signals.take_reading(pin, tool, result, PERIOD_S)
 
 
-def reader_of(signals: Signals, pin: Pin) -> str | None:
-    """The tool that reads an input, if every client's limits allow it."""
-    if pin.number in signals.board.outputs.by_pin or not pin.modes & {
-        Mode.ANALOG,
-        Mode.INPUT,
-        Mode.PULLUP,
-    }:
-        return None
-    tool = ADC_READ.name if Mode.ANALOG in pin.modes else GPIO_READ.name
+def is_watchable(signals: Signals, pin: Pin) -> bool:
+    """Nobody drives it, and every client's limits let it be read."""
+    board = signals.board
+    driven = {*board.outputs.by_pin, *(board.driver.outputs() if board.driver else ())}
+    if pin.number in driven or is_declared_output(pin.limits):
+        return False
+    arguments = {"pin": pin.number}
     try:
-        decisions = [gate.policy.decide(tool, {"pin": pin.number}) for gate in signals.gates]
+        decisions = [gate.policy.decide(reader_of(pin), arguments) for gate in signals.gates]
     except PinbridgeError:
-        return None
-    return None if any(decision.needs_approval for decision in decisions) else tool
+        return False
+    return not any(decision.needs_approval for decision in decisions)

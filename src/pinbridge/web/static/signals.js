@@ -3,6 +3,7 @@
 import { chart } from "./chart.js";
 import { byId, list, mark, write } from "./dom.js";
 import { dotted, duration, natural, number } from "./format.js";
+import { forgetPast, pastOf } from "./past.js";
 
 const MAX_POINTS = 640; // as the hub has it
 const FRESH_MS = 2000;
@@ -19,6 +20,7 @@ let traces = new Map();
 
 export function forgetSignals() {
   traces = new Map();
+  forgetPast();
 }
 
 export function newestPoints() {
@@ -61,7 +63,9 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
   mark(row.root, "data-fresh", isFresh(signal, now));
 
   const { value } = signal;
-  let points = traces.get(signal.id);
+  const live = traces.get(signal.id);
+  const past = pastOf(signal, view).filter(([time]) => time < live[0]?.[0]);
+  let points = [...past, ...live];
   if (driven && value !== null) points = [...points, [now, value, value, value, 1]];
   const drawn = chart(points, { from: now - rangeS * 1000, to: now, held: Boolean(scale), scale });
   for (const part of ["band", "line", "dots"]) mark(row[part], "d", drawn[part]);
@@ -73,7 +77,7 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
 
 export function showSignals(board, now) {
   traces = new Map(board.signals.map((signal) => [signal.id, merged(signal)]));
-  const view = { now, rangeS: Number(byId("range").querySelector(":checked").value) };
+  const view = { device: board.id, now, rangeS: Number(byId("range").querySelector(":checked").value) };
   const isOutput = (signal) => Boolean(KINDS[signal.kind].scale);
   const order = (a, b) => isOutput(a) - isOutput(b) || natural(a.title, b.title);
   listSignals(board.signals.toSorted(order).map((signal) => ({ signal, view })));
