@@ -10,6 +10,7 @@ from mcp.server.models import InitializationOptions
 from pinbridge import __version__
 from pinbridge.server.asking import Context
 from pinbridge.server.front import Front
+from pinbridge.server.prompts import get_prompt, list_prompts
 
 Handler = Callable[[Context, Any], Awaitable[Any]]
 
@@ -28,6 +29,8 @@ class PinbridgeServer(Server[Any]):
             on_list_resources=routed(lambda front: front.list_resources),
             on_list_resource_templates=routed(lambda front: front.list_templates),
             on_read_resource=routed(lambda front: front.read_resource),
+            on_list_prompts=list_prompts,
+            on_get_prompt=get_prompt,
             on_subscriptions_listen=routed(lambda front: front.listen),
         )
         self.middleware.clear()  # tracing, which nobody collects, on every call

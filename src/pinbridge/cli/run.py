@@ -1,0 +1,112 @@
+"""Runs a script for a person or a test rig."""
+
+import base64
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from pinbridge.cli.common import (
+    LINGER_S,
+    Json,
+    at_terminal,
+    board_options,
+    echo,
+    hub_client,
+    json_option,
+    show,
+    table,
+    wants_json,
+)
+
+if TYPE_CHECKING:
+    from pinbridge.client.remote import Remote
+
+NO_TIME_LIMIT_S = 7 * 24 * 3600  # the longest that the hub allows
+INTERRUPTED = 130
+
+
+@click.command()
+@click.argument("file", type=click.File(encoding="utf-8-sig", errors="replace"))
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0.01, NO_TIME_LIMIT_S),
+    default=NO_TIME_LIMIT_S,
+    metavar="SECONDS",
+    help="Fail if the script takes longer.",
+)
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Save the script's charts as this PNG file.",
+)
+@board_options
+@json_option
+def run(file: TextIO, timeout: float, plot: Path | None) -> None:
+    """Run a script (- reads it from stdin). Its outputs go safe at the end, unless held.
+
+    Exits with 1 if the script fails, or if its result is False or has "passed": False.
+    """
+    code = file.read()
+    if plot and not plot.parent.is_dir():
+        raise click.BadParameter(f"There is no folder {plot.parent}.", param_hint="--plot")
+    with hub_client(holds=False, sees_all=False, linger_s=LINGER_S) as hub:
+        report, interrupted = _run_to_end(hub, code, timeout)
+    chart = report.pop("image_png", None)
+    show(report, _show_report)
+    if chart and plot:
+        plot.write_bytes(base64.b64decode(chart))
+    elif chart:
+        echo("The script drew a chart; --plot FILE.png saves it.", err=True)
+    if interrupted or report["state"] != "done" or _says_failed(report["result"]):
+        raise click.exceptions.Exit(INTERRUPTED if interrupted else 1)
+
+
+def _run_to_end(hub: "Remote", code: str, timeout_s: float) -> tuple[Json, bool]:
+    job_id = hub.run("start_job", {"code": code, "timeout_s": timeout_s})["id"]
+    try:
+        _follow(hub, job_id)
+    except KeyboardInterrupt:
+        return hub.run("job", {"id": job_id, "action": "cancel"}), True
+    return hub.run("job", {"id": job_id}), False
+
+
+def _follow(hub: "Remote", job_id: str) -> None:
+    news: Json = {"state": "running", "next": 0}
+    unfinished = ""
+    while news["state"] == "running":
+        asked = news.get("waiting_for_approval")
+        news = hub.run("follow_job", {"id": job_id, "since": news["next"]})
+        lines, newline, unfinished = (unfinished + news["output"]).rpartition("\n")
+        if newline and not wants_json():
+            echo(lines)
+        if news.get("waiting_for_approval") not in (None, asked) and not at_terminal():
+            echo(f"Waiting for `pinbridge approve`: {news['waiting_for_approval']}", err=True)
+    if unfinished and not wants_json():
+        echo(unfinished)
+
+
+def _show_report(report: Json) -> None:
+    for note in report.get("notes", ()):
+        echo(f"note: {note}", err=True)
+    if report.get("simulated"):
+        echo("note: The board is simulated.", err=True)
+    if error := report.get("error"):
+        echo(f"pinbridge: {error['message']}", err=True)
+        if "source" in error:
+            echo(f"    {error['source']}", err=True)
+        table(
+            [
+                (pin["device"], pin.get("name") or ", ".join(pin["tools"]), pin["state"])
+                for pin in report["pins"]
+            ]
+        )
+    elif report["result"] is not None:
+        echo(json.dumps(report["result"], ensure_ascii=False))
+
+
+def _says_failed(result: object) -> bool:
+    if isinstance(result, dict):
+        return any(result.get(key) is False for key in ("passed", "pass"))
+    return result is False

@@ -1,0 +1,1 @@
+"""Experiments in one call: scripts that run in a sandbox, as jobs of the hub."""

@@ -1,0 +1,185 @@
+"""Changes of a digital input, queued so that a script misses none while it does other things."""
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+from dataclasses import replace
+
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.caller import Caller
+from pinbridge.boards.gate import Gate
+from pinbridge.boards.queue import Exchange, Priority
+from pinbridge.drivers.base import Driver
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Described, Edge, Event, Notice
+from pinbridge.model import Pin
+from pinbridge.vocabulary import GPIO_READ
+
+MAX_QUEUED_EDGES = 4096
+POLL_INTERVAL_S = 0.005
+WATCH_TIMEOUT_S = 5.0
+RETRY_S = 0.25
+
+Change = tuple[float, bool]  # when, by `time.perf_counter`, and the new level
+
+
+class Watches:
+    """Counts who wants each pin's edges, so that one script's end does not deafen another."""
+
+    def __init__(self) -> None:
+        self._wanted: dict[tuple[Board, int], set[object]] = {}
+
+    async def arm(self, board: Board, pin: Pin, who: object) -> bool:
+        """False if the board cannot report this pin's edges."""
+        self._wanted.setdefault((board, pin.number), set()).add(who)
+        exchange = Exchange(lambda driver: driver.watch(pin, True), WATCH_TIMEOUT_S)
+        return bool(await board.submit(exchange, Priority.CALL))
+
+    def disarm(self, board: Board, pin: Pin, who: object) -> None:
+        key = board, pin.number
+        self._wanted.get(key, set()).discard(who)
+        if self._wanted.get(key) != set():
+            return
+        del self._wanted[key]
+
+        async def unwatch(driver: Driver) -> None:
+            if key not in self._wanted:
+                await driver.watch(pin, False)
+
+        with contextlib.suppress(PinbridgeError):  # a full queue: the reports are only noise
+            board.submit(Exchange(unwatch, WATCH_TIMEOUT_S), Priority.BACKGROUND)
+
+
+class EdgeQueue:
+    """One script's view of one pin, from its first wait until it ends."""
+
+    def __init__(self, gate: Gate, pin: Pin, caller: Caller, watches: Watches) -> None:
+        self.polled = False
+        self._gate = gate
+        self._pin = pin
+        self._caller = replace(caller, background=True)
+        self._watches = watches
+        self._level: bool | None = None
+        self._changes: deque[Change] = deque()
+        self._reports = 0
+        self._overflowed = False
+        self._fault: PinbridgeError | None = None
+        self._settled: Change | None = None  # the last change that was no bounce
+        self._bounced: bool | None = None  # the level after the bounces since
+        self._armed_on: Driver | None = None
+        self._news = asyncio.Event()
+        self._reconnected = asyncio.Event()
+        self._unlisten = gate.board.listen(self._on_event)
+        self._keeping: asyncio.Task[None] | None = None
+
+    async def next(
+        self, level: bool | None, timeout_s: float | None, debounce_s: float, since: float
+    ) -> Change | None:
+        """The oldest unread change to `level` (None is either), or None if the time runs out."""
+        if self._keeping is None or self._fault or self._gate.board.state is not State.ONLINE:
+            await self._arm()
+            self._keeping = self._keeping or asyncio.create_task(self._keep_informed())
+        deadline = None if timeout_s is None else time.perf_counter() + timeout_s
+        while True:
+            while change := self._take(debounce_s):
+                if change[0] >= since and level in (None, change[1]):
+                    return change
+            self._raise_if_deaf()
+            now = time.perf_counter()
+            if deadline is not None and now >= deadline:
+                await self._gate.ready()  # "no edge" would be a guess while it restarts
+                return None
+            quiet = self._settled and self._bounced is not None and self._settled[0] + debounce_s
+            wake = min(filter(None, (deadline, quiet)), default=None)
+            self._news.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wake and wake - now):
+                    await self._news.wait()
+
+    def close(self) -> None:
+        self._unlisten()
+        if self._keeping:
+            self._keeping.cancel()
+        self._watches.disarm(self._gate.board, self._pin, self)
+
+    def _take(self, debounce_s: float) -> Change | None:
+        """A change counts at once. Those soon after it count only by where they end."""
+        while True:
+            quiet = self._settled[0] + debounce_s if self._settled and debounce_s else 0.0
+            if self._changes and self._changes[0][0] < quiet:
+                self._bounced = self._changes.popleft()[1]
+                continue
+            if self._bounced is not None and time.perf_counter() >= quiet:
+                change, self._bounced = (quiet, self._bounced), None
+            elif self._changes:
+                change = self._changes.popleft()
+            else:
+                return None
+            if self._settled is None or change[1] != self._settled[1]:
+                self._settled = change
+                return change
+
+    def _raise_if_deaf(self) -> None:
+        if self._overflowed:
+            self._overflowed, self._settled = False, None
+            raise PinbridgeError(
+                Code.TOO_LARGE,
+                f"More than {MAX_QUEUED_EDGES} edges of {self._pin.title} were unread, and the "
+                "rest are lost. An input that floats needs set_pin_mode input_pullup.",
+            )
+        if self._gate.board.state in (State.OFFLINE, State.DISCONNECTED):
+            raise self._gate.board.unavailable()
+        if self._fault:
+            raise self._fault
+
+    async def _arm(self) -> None:
+        if self._level is None:
+            await self._read()  # through the gate, before the driver is asked for anything
+        await self._gate.ready()
+        driver = self._gate.board.driver
+        self.polled = not await self._watches.arm(self._gate.board, self._pin, self)
+        await self._read()
+        self._armed_on, self._fault = driver, None
+
+    async def _read(self) -> None:
+        reports = self._reports
+        reading = await self._gate.call(GPIO_READ.name, {"pin": self._pin.number}, self._caller)
+        if reports == self._reports:  # otherwise the board's own word may be the newer
+            self._saw(bool(reading["value"]))
+
+    async def _keep_informed(self) -> None:
+        while True:
+            try:
+                if self._armed_on is not self._gate.board.driver:
+                    await self._arm()
+                elif self.polled:
+                    await self._read()
+                    await asyncio.sleep(POLL_INTERVAL_S)
+                else:
+                    self._reconnected.clear()
+                    await self._reconnected.wait()
+            except PinbridgeError as error:
+                if error.code is not Code.RESET:
+                    self._fault = error
+                    self._news.set()
+                await asyncio.sleep(RETRY_S)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Edge) and event.pin == self._pin.number:
+            self._reports += 1
+            self._saw(event.level)
+        elif isinstance(event, Described):
+            self._reconnected.set()
+        elif isinstance(event, Notice):
+            self._news.set()
+
+    def _saw(self, level: bool) -> None:
+        before, self._level = self._level, level
+        if before in (None, level):
+            return
+        if self._overflowed or len(self._changes) >= MAX_QUEUED_EDGES:
+            self._overflowed = True
+        else:
+            self._changes.append((time.perf_counter(), level))
+        self._news.set()

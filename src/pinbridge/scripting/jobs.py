@@ -1,0 +1,94 @@
+"""The hub's scripts: those that run, and the reports of those that ended."""
+
+import asyncio
+import functools
+import importlib
+import secrets
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from pinbridge.arguments import shown
+from pinbridge.boards.caller import Ask
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.scripting.edges import Watches
+
+if TYPE_CHECKING:
+    from pinbridge.hub.session import Session
+    from pinbridge.scripting.functions import Operation
+    from pinbridge.scripting.job import Job
+
+MAX_RUNNING = 16
+MAX_KEPT = 50
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Job] = {}
+        self._watches = Watches()
+        self._loaded = False
+        self._stops = 0
+
+    async def start(
+        self,
+        code: str,
+        timeout_s: float,
+        session: "Session",
+        ask: Ask | None,
+        operations: Mapping[str, "Operation"],
+    ) -> "Job":
+        if not self._loaded:
+            # A hub that runs no script never loads the sandbox, and boards are served meanwhile.
+            stops = self._stops
+            await asyncio.to_thread(importlib.import_module, "pinbridge.scripting.job")
+            self._loaded = True
+            if stops != self._stops:
+                raise PinbridgeError(Code.STOPPED, "A stop came first. Nothing was run.")
+        from pinbridge.scripting.job import Job
+
+        if session.owner.ended:
+            raise PinbridgeError(Code.STOPPED, "This client has ended.")
+        if len(running := self.running()) >= MAX_RUNNING:
+            raise PinbridgeError(
+                Code.BUSY,
+                f"{MAX_RUNNING} scripts are running. Cancel one: {choices(j.id for j in running)}.",
+            )
+        job = Job(self._new_id(), code, timeout_s, session, ask, operations, self._watches)
+        self.by_id[job.id] = job
+        on_close = functools.partial(job.cancel, "its client ended")
+        session.on_close.append(on_close)
+        job.finished.add_done_callback(lambda _: session.on_close.remove(on_close))
+        self._forget_old()
+        return job
+
+    def find(self, job_id: str) -> "Job":
+        if job := self.by_id.get(job_id.strip().lower()):
+            return job
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT,
+            f"There is no job {shown(job_id)}. Jobs, newest first: "
+            f"{choices(reversed(self.by_id))}.",
+        )
+
+    def running(self) -> list["Job"]:
+        return [job for job in self.by_id.values() if not job.finished.done()]
+
+    def stop(self) -> None:
+        self._stops += 1
+        for job in self.running():
+            job.cancel("everything was stopped")
+
+    async def close(self) -> None:
+        self.stop()
+        await asyncio.gather(*(job.finished for job in self.running()))
+
+    def _new_id(self) -> str:
+        # The letter keeps clients from taking it for a number.
+        while (job_id := f"j{secrets.token_hex(2)}") in self.by_id:
+            pass
+        return job_id
+
+    def _forget_old(self) -> None:
+        """A report that nobody has read yet is the last to go."""
+        ended = [job for job in self.by_id.values() if job.finished.done()]
+        for job in sorted(ended, key=lambda job: not job.collected)[:-MAX_KEPT]:
+            del self.by_id[job.id]

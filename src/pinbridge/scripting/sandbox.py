@@ -1,0 +1,186 @@
+"""Runs a script in a Monty process of its own, and answers each call that it makes."""
+
+import asyncio
+import re
+import struct
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import pydantic_monty as monty
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.scripting import dialect
+from pinbridge.text import printable
+
+MAX_MEMORY_BYTES = 64 * 2**20
+MAX_COMPUTING_S = 10.0  # between two calls or sleeps
+MAX_CONCURRENT_CALLS = 256
+
+_LIMITS: monty.ResourceLimits = {
+    "max_memory": MAX_MEMORY_BYTES,
+    "max_turn_duration_secs": MAX_COMPUTING_S,
+    "max_suspensions": 2**53,
+}
+_SCRIPT = "<python-input-1>"  # the prelude is the first
+_AWAIT = re.compile(rb"\bawait\s+")
+_SLEEPS = ("time.sleep", "asyncio.sleep")
+_MODULE_FUNCTIONS = {
+    f"{module}.{name}": function
+    for module, functions in dialect.MODULES.items()
+    for name, function in functions.items()
+}
+_PURE_FUNCTIONS = dialect.STAND_INS | _MODULE_FUNCTIONS
+
+
+class Host(Protocol):
+    def knows(self, name: str) -> bool: ...
+
+    async def invoke(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Raises `NameError` if there is no such function."""
+
+
+class Sandbox:
+    def __init__(self, code: str, host: Host, on_print: Callable[[str], None]) -> None:
+        self._lines = code.split("\n")
+        self._code = dialect.respell(code)
+        self._encoded = self._code.encode()
+        self._awaited = {found.end() for found in _AWAIT.finditer(self._encoded)}
+        self._host = host
+        self._on_print = on_print
+        self._offset: int | None = None  # of the latest call that the script's own code made
+        self._computing = True  # so it may be anywhere past that call
+        self._board_error: PinbridgeError | None = None
+        self._concurrent: dict[int, asyncio.Task[monty.ExternalSettledResult]] = {}
+
+    @property
+    def line(self) -> int | None:
+        return None if self._offset is None else self._encoded.count(b"\n", 0, self._offset) + 1
+
+    async def run(self) -> object:
+        """The last expression. Cancelling this kills the process."""
+        modules = {
+            module: monty.ExternalModule({name: _stub(f"{module}.{name}") for name in functions})
+            for module, functions in dialect.MODULES.items()
+        }
+        try:
+            async with (
+                monty.AsyncMonty(max_processes=1, min_processes=0) as pool,
+                pool.checkout(
+                    limits=_LIMITS, os_policy={"sleep": "call_host"}, external_modules=modules
+                ) as session,
+            ):
+                await session.feed_run(dialect.PRELUDE)
+                value = await self._evaluate(session, self._code)
+                # Many scripts end with `result = ...`.
+                if value is None and re.search(r"^\s*result\s*=[^=]", self._code, re.MULTILINE):
+                    return await self._result_variable(session)
+                return value
+        except monty.MontyError as error:
+            if isinstance(error.exception(), SystemExit) and not str(error.exception()):
+                return None
+            raise self._explain(error) from None
+        finally:
+            for task in self._concurrent.values():
+                task.cancel()
+
+    async def _result_variable(self, session: monty.AsyncMontySession) -> object:
+        step = await session.feed_start("result")
+        return step.output if isinstance(step, monty.MontyComplete) else None
+
+    async def _evaluate(self, session: monty.AsyncMontySession, code: str) -> object:
+        step = await session.feed_start(code, print_callback=lambda _, text: self._on_print(text))
+        while not isinstance(step, monty.MontyComplete):
+            if isinstance(step, monty.AsyncFunctionSnapshot):
+                step = await self._answer(step)
+            elif isinstance(step, monty.AsyncFutureSnapshot):
+                step = await step.resume(await self._first_settled(step.pending_call_ids))
+            elif step.variable_name in _PURE_FUNCTIONS or self._host.knows(step.variable_name):
+                step = await step.resume(value=_stub(step.variable_name))
+            else:
+                step = await step.resume()
+        return step.output
+
+    async def _answer(self, step: monty.AsyncFunctionSnapshot) -> monty.AsyncSnapshot:
+        name, position = step.function_name, step.position
+        is_awaited = name == "asyncio.sleep"
+        if position.filename == _SCRIPT:
+            self._offset = position.start
+            is_awaited = is_awaited or position.start in self._awaited
+        if step.is_os_function:
+            if name not in _SLEEPS:
+                return await step.resume_auto()  # imports a module of ours, or refuses
+            name = "sleep"
+        if not is_awaited:
+            self._computing = False
+            outcome = await self._outcome(name, step.args, step.kwargs)
+            self._computing = True
+            return await step.resume(outcome)
+        if len(self._concurrent) >= MAX_CONCURRENT_CALLS:
+            problem = f"At most {MAX_CONCURRENT_CALLS} calls may be awaited at once."
+            return await step.resume({"exception": RuntimeError(problem)})
+        running = self._outcome(name, step.args, step.kwargs)
+        self._concurrent[step.call_id] = asyncio.create_task(running)
+        return await step.resume({"future": ...})
+
+    async def _first_settled(self, ids: list[int]) -> dict[int, monty.ExternalSettledResult]:
+        tasks = {i: self._concurrent[i] for i in ids}
+        await asyncio.wait(tasks.values(), return_when=asyncio.FIRST_COMPLETED)
+        return {i: self._concurrent.pop(i).result() for i, task in tasks.items() if task.done()}
+
+    async def _outcome(
+        self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> monty.ExternalSettledResult:
+        try:
+            if pure := _PURE_FUNCTIONS.get(name):
+                return {"return_value": pure(*args, **kwargs)}
+            return {"return_value": await self._host.invoke(name, args, kwargs)}
+        except PinbridgeError as error:
+            self._board_error = error
+            return {"exc_type": "RuntimeError", "message": _as_text(error)}
+        except dialect.ExitError as error:
+            return {"exc_type": "SystemExit", "message": str(error)}
+        except struct.error as error:
+            return {"exception": ValueError(str(error))}
+        except (NameError, TypeError, ValueError, OverflowError) as error:
+            return {"exception": error}
+
+    def _explain(self, error: monty.MontyError) -> PinbridgeError:
+        line, details = None, {}
+        if isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
+            own = [f.line for f in error.traceback() if f.filename in (_SCRIPT, "main.py")]
+            line = own[-1] if own else None
+            problem = error.display("type-msg")
+        else:
+            problem = f"The sandbox ended: {error}"
+        cause = self._board_error
+        if cause and problem == f"RuntimeError: {_as_text(cause)}":
+            problem, details["cause"] = cause.message, cause.code.value
+        else:
+            problem = printable(problem.replace("\n", "; "))
+            if hint := dialect.hint_for(problem):
+                problem = f"{problem.rstrip('.')}. {hint}"
+        return self.failure(Code.SCRIPT_FAILED, problem, line, **details)
+
+    def failure(
+        self, code: Code, problem: str, line: int | None = None, **details: Any
+    ) -> PinbridgeError:
+        """With no `line`, the script's latest call stands in."""
+        where = "Line" if line or not self._computing else "After line"
+        line = line or self.line
+        if line and line <= len(self._lines):
+            problem = f"{where} {line}: {problem}"
+            details |= {"line": line, "source": printable(self._lines[line - 1].strip(), 200)}
+        return PinbridgeError(code, problem, details=details)
+
+
+def _as_text(error: PinbridgeError) -> str:
+    return f"{error.code}: {error.message}"
+
+
+def _stub(name: str) -> Callable[..., None]:
+    """Only its name crosses into the sandbox; calling it there comes back as a snapshot."""
+
+    def stub() -> None: ...
+
+    stub.__name__ = name
+    return stub

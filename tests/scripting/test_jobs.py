@@ -1,0 +1,207 @@
+"""However a script ends, its outputs are accounted for."""
+
+import asyncio
+
+import psutil
+import pytest
+
+from pinbridge.errors import Code
+from pinbridge.ops import scripts
+from pinbridge.scripting import jobs, sandbox
+from pinbridge.virtual.bench import HEATER, LAMP, LED
+from tests.scripting.helpers import BENCHES, failure_of, finish, on_bench, result_of, run, start
+from tests.support import LocalClient, failure, until
+
+HEAT = "pwm_write('heater', 200, hold=True)\nprint('on')\n"
+WAYS_TO_GO_ON = [
+    "sleep(100)",
+    "while True: pass",
+    "while True: pwm_write('heater', 200, hold=True)",
+    "while True:\n  try: sleep(100)\n  except BaseException: pwm_write('heater', 255)",
+]
+
+
+def configure(home, limits):
+    (home / "config.toml").write_text(
+        f'[devices.bench]\naddress = "sim://mcpu"\n[devices.bench.pins.5]\n{limits}\n'
+    )
+
+
+@pytest.mark.parametrize("address", BENCHES)
+async def test_a_failure_gives_the_line_the_output_and_the_pins(address):
+    async with on_bench(address) as client:
+        await client.call("gpio_write", pin="led", value=True)
+        error = await failure_of(client, f"{HEAT}def divide():\n    return 1 / 0\ndivide()")
+        bench = client.virtual().bench
+        assert (bench.level(HEATER), bench.level(LED)) == (0, 255)
+    assert error.message == "Line 4: ZeroDivisionError: division by zero"
+    assert error.may_have_run
+    assert (error.details["source"], error.details["output"]) == ("return 1 / 0", "on\n")
+    assert error.details["pins"] == [
+        {"device": "bench", "pin": 6, "name": "heater", "was": 200, "state": "safe", "value": 0}
+    ]
+
+
+async def test_on_success_outputs_pass_to_the_client(client, bench):
+    report = await run(client, f"{HEAT}gpio_write('led', True)")
+    assert (report["state"], report["simulated"], bench.level(LED)) == ("done", True, 255)
+    await client.session.close(linger_s=5)
+    assert (bench.level(LED), bench.level(HEATER)) == (0, 200)
+
+
+@pytest.mark.parametrize("going_on", WAYS_TO_GO_ON)
+@pytest.mark.parametrize("ending", ["cancel", "stop_all", "client_ends", "call_cancelled"])
+async def test_an_ended_script_leaves_even_held_outputs_safe(client, bench, going_on, ending):
+    watcher = LocalClient(client.hub, name="watcher")
+    running = asyncio.create_task(run(client, HEAT + going_on))
+    await until(lambda: bench.level(HEATER))
+    [listed] = (await watcher.op("list_jobs"))["jobs"]
+    if ending == "cancel":
+        await watcher.op("job", id=listed["id"], action="cancel")
+        assert bench.level(HEATER) == 0
+    elif ending == "stop_all":
+        assert (await watcher.op("stop_all"))["all_safe"]
+    elif ending == "client_ends":
+        await client.session.close()
+    else:
+        running.cancel()
+    report = await finish(watcher, listed["id"])
+    await asyncio.gather(running, return_exceptions=True)
+    assert (report["state"], report["error"]["code"]) == ("cancelled", "stopped")
+    assert [(pin["name"], pin["state"]) for pin in report["pins"]] == [("heater", "safe")]
+    assert bench.level(HEATER) == 0
+    await until(lambda: not [p for p in psutil.Process().children() if p.name() == "monty"])
+
+
+@pytest.mark.parametrize(("going_on", "where"), [(0, "Line 3"), (1, "After line 1")])
+async def test_a_time_out_says_where_the_script_was(client, bench, going_on, where):
+    error = await failure_of(client, HEAT + WAYS_TO_GO_ON[going_on], timeout_s=1)
+    assert (error.code, error.details["state"]) == (Code.TIMEOUT, "timed_out")
+    assert error.message.startswith(f"{where}: The script ran past its 1 s")
+    assert bench.level(HEATER) == 0
+
+
+async def test_an_endless_computation_ends_by_itself(client, bench, monkeypatch):
+    monkeypatch.setitem(sandbox._LIMITS, "max_turn_duration_secs", 0.5)
+    error = await failure_of(client, f"{HEAT}while True: pass")
+    assert "without a call or a sleep" in error.message
+    assert bench.level(HEATER) == 0
+
+
+@pytest.mark.parametrize("hungry", ["x = 'a' * 10**10", "x = []\nwhile True: x.append([0] * 9999)"])
+async def test_a_script_runs_out_of_memory_alone(client, bench, hungry):
+    assert "MemoryError" in (await failure_of(client, HEAT + hungry)).message
+    assert bench.level(HEATER) == 0
+    assert await result_of(client, "1") == 1
+
+
+async def test_a_killed_sandbox_leaves_outputs_safe(client, bench):
+    job_id = await start(client, f"{HEAT}for _ in every(0.01): pass")
+    next(p for p in psutil.Process().children() if p.name() == "monty").kill()
+    assert "sandbox ended" in (await finish(client, job_id))["error"]["message"]
+    assert bench.level(HEATER) == 0
+
+
+async def test_a_script_can_stop_everything(client, bench):
+    await client.call("gpio_write", pin="led", value=True)
+    error = await failure_of(client, f"{HEAT}stop_all()\ngpio_write('led', True)")
+    assert error.code is Code.STOPPED
+    await until(lambda: (bench.level(HEATER), bench.level(LED)) == (0, 0))
+
+
+async def test_a_long_script_becomes_a_job_whose_result_is_kept(client, bench, monkeypatch):
+    monkeypatch.setattr(scripts, "PATIENCE_S", 0.2)
+    report = await run(client, "print('go')\nwait_until(lambda: gpio_read(2)['value'])\n42")
+    assert report["state"] == "running" and "result" not in report
+    monkeypatch.undo()
+    bench.press()
+    assert (await finish(client, report["id"]))["result"] == 42
+    again = await client.op("job", id=f" {report['id'].upper()}", action="cancel")
+    assert (again["state"], again["result"], again["output"]) == ("done", 42, "go\n")
+    assert report["id"] in (await failure(client.op("job", id="nope"))).message
+
+
+async def test_giving_up_a_wait_leaves_the_job_running(client):
+    job_id = await start(client, f"{HEAT}sleep(100)")
+    waiting = asyncio.create_task(finish(client, job_id))
+    await asyncio.sleep(0.05)
+    waiting.cancel()
+    await asyncio.sleep(0.05)
+    [listed] = (await client.op("list_jobs"))["jobs"]
+    assert (listed["state"], listed["client"], listed["last_output"]) == ("running", "test", "on")
+
+
+async def test_quick_scripts_do_not_push_out_an_unread_result(client, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_KEPT", 2)
+    job_id = (await client.op("start_job", code="42"))["id"]
+    await until(lambda: not client.hub.jobs.running())
+    for _ in range(5):
+        await run(client, "1")
+    assert (await finish(client, job_id))["result"] == 42
+    assert len(client.hub.jobs.by_id) == 3
+
+
+async def test_too_many_scripts_are_refused(client, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_RUNNING", 1)
+    job_id = await start(client, f"{HEAT}sleep(100)")
+    error = await failure_of(client, "1")
+    assert error.code is Code.BUSY and job_id in error.message
+
+
+async def test_two_scripts_cannot_drive_one_pin(client, bench):
+    job_id = await start(client, f"{HEAT}sleep(100)")
+    error = await failure_of(client, "pwm_write('lamp', 9)\npwm_write(6, 1)")
+    assert error.details["cause"] == "pin_in_use" and f"job {job_id} of test" in error.message
+    assert (bench.level(HEATER), bench.level(LAMP)) == (200, 0)
+    await client.op("job", id=job_id, action="cancel")
+    await run(client, "pwm_write(6, 1)")
+    await run(client, "pwm_write(6, 2)")
+    assert bench.level(HEATER) == 2
+
+
+async def test_limits_bind_a_script_and_it_hears_of_a_time_limit(home):
+    configure(home, "max = 100\nmax_on_s = 0.1")
+    async with on_bench() as client:
+        assert (await failure_of(client, "pwm_write(5, 101)")).details["cause"] == "denied"
+        job_id = await start(client, "pwm_write(5, 100)\nprint()\nsleep(100)")
+
+        async def notes():
+            return (await client.op("job", id=job_id)).get("notes")
+
+        assert "max_on_s" in (await until(notes))[0]
+
+
+async def test_each_call_that_needs_approval_asks(home):
+    configure(home, "approval = true")
+    questions = []
+
+    async def ask(question):
+        questions.append(question)
+        return len(questions) == 1
+
+    async with on_bench(ask=ask) as client:
+        error = await failure_of(client, "pwm_write(5, 7)\npwm_write(5, 7)")
+        assert [change.level for change in client.virtual().bench.timeline] == [7, 0]
+    assert (error.details["line"], error.details["cause"]) == (2, "denied")
+    assert f"job {error.details['id']} of test" in questions[0]
+
+
+async def test_with_nobody_to_ask_the_job_says_what_it_waits_for(home):
+    configure(home, "approval = true")
+    async with on_bench() as client:
+        report = await run(client, "pwm_write(5, 7)\n'sent'")
+        assert '{"duty": 7}' in report["waiting_for_approval"]
+        assert "pinbridge approve" in report["next"]
+        assert "waiting_for_approval" in await client.op("job", id=report["id"])
+        assert not client.virtual().bench.timeline
+        [ticket] = (await client.op("pending_approvals"))["approvals"]
+        await client.op("answer_approval", id=ticket["id"], allow=True)
+        assert (await finish(client, report["id"]))["result"] == "sent"
+
+
+async def test_a_cancelled_job_withdraws_its_question(home):
+    configure(home, "approval = true")
+    async with on_bench() as client:
+        report = await run(client, "pwm_write(5, 7)")
+        await client.op("job", id=report["id"], action="cancel")
+        assert (await client.op("pending_approvals"))["approvals"] == []
