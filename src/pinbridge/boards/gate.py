@@ -103,7 +103,8 @@ class Gate:
             if (await self.ready()).decide(tool, arguments, owner.holds) != decision:
                 raise PinbridgeError(Code.RESET, "The board changed meanwhile. Nothing was sent.")
         request = decision.request
-        if decision.effect is Effect.READ:
+        # The polling that a firmware asks for is no client's output, and has nothing to undo.
+        if decision.effect is Effect.READ or (caller.background and request.tool.poll_ms):
             exchange = Exchange(lambda driver: driver.call(request), request.timeout_s)
         elif board.stops != stops or owner.ended:
             raise PinbridgeError(Code.STOPPED, "A stop came before this write. Nothing was sent.")

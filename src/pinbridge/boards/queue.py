@@ -50,6 +50,7 @@ class ExchangeQueue:
         self._lanes: tuple[deque[Exchange], ...] = tuple(deque() for _ in Priority)
         self._idle: asyncio.Future[None] | None = None
         self._last_exchange = 0.0
+        self.last_took_s = 0.0  # of the last exchange that succeeded, without its wait
         self._background_since = 0.0  # when calls began to keep background work waiting
         self._background_ran = False
         self._ping_timeout_s = PING_TIMEOUT_S
@@ -125,9 +126,11 @@ class ExchangeQueue:
         return None
 
     async def _run(self, exchange: Exchange, driver: Driver) -> None:
+        began = self._loop.time()
         try:
             async with asyncio.timeout(exchange.timeout_s):
                 result = await exchange.run(driver)
+            self.last_took_s = self._loop.time() - began
         except PinbridgeError as error:
             exchange.fail(error)
         except TimeoutError:

@@ -63,6 +63,10 @@ class Attachment:
         attachment._private_hub = hub
         return attachment
 
+    @property
+    def is_shared(self) -> bool:
+        return self._private_hub is None
+
     def send(self, line: bytes) -> None:
         """A hub that has died is noticed by whoever reads `lines`."""
         with contextlib.suppress(OSError):

@@ -32,6 +32,11 @@ class Remote:
         self._attach({})
         atexit.register(self.close)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether the hub, and so a timed recording, can outlive this process."""
+        return self._hub.is_shared
+
     def start(
         self, operation: str, arguments: Mapping[str, Any], progress: Progress | None = None
     ) -> "Future[Json]":

@@ -33,7 +33,7 @@ def load_settings(launch: Launch) -> Settings:
                 del boards[other]
                 address = replace(address, options={**known.options, **address.options})
         boards[board_id] = address
-    return Settings(boards, rules, launch.read_only, launch.toolset)
+    return Settings(boards, rules, launch.read_only, launch.toolset, launch.environ)
 
 
 def _named_boards(launch: Launch) -> list[tuple[str, Address]]:

@@ -52,6 +52,7 @@ class Settings:
     rules: tuple[BoardSettings, ...] = ()  # each binds its board, under whatever id
     read_only: bool = False
     toolset: str = "default"
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 def check_board_id(board_id: str) -> str:

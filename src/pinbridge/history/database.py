@@ -1,5 +1,6 @@
 """Opening the file: ours is created or used, and anybody else's is left as it is."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -64,6 +65,21 @@ def has_schema(db: sqlite3.Connection, path: Path) -> bool:
             "file in with `pinbridge import`."
         )
     raise unavailable(f"{path} is another program's database. {_ELSEWHERE}")
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+    """History as it is now, for reading only. A writer may go on beside it."""
+    try:
+        with closing(open_for_reading(path)) as db:
+            db.execute("BEGIN")
+            if not has_schema(db, path):
+                raise sqlite3.OperationalError("it is empty")
+            yield db
+    except sqlite3.Error as error:
+        if not os.path.exists(path):  # noqa: PTH110 (this one never raises)
+            raise unavailable("Nothing has been recorded yet. Start with `record`.") from None
+        raise unavailable(f"Cannot read {path}: {error}.") from error
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:

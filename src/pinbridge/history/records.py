@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from pinbridge.model import Json
 
+SIMULATED = "simulated"  # the kind of all that a simulated board gives
+
 
 class Series(NamedTuple):
     """What a run of samples measures, and how it was collected."""
@@ -67,7 +69,7 @@ class Drain(NamedTuple):
     returned: int
     new: int
     status: str
-    latency_ms: float
+    latency_ms: float | None
 
 
 class Bookmark(NamedTuple):

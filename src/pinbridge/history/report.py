@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from pinbridge.history import timeline
 from pinbridge.history.outline import extremes, outline
+from pinbridge.history.records import SIMULATED
 from pinbridge.history.resources import Stored, stored_series
 from pinbridge.history.rollups import Summary, merge
 from pinbridge.history.times import iso
@@ -31,17 +32,22 @@ def report(
     start_ms, end_ms = span_ms
     everything = stored_series(db, device, resource)
     within = [s for s in everything if s.first_ms < end_ms and s.last_ms >= start_ms]
-    unit = (within or everything)[-1].unit
-    chosen = [series for series in within if series.unit == unit]
+    unit, simulated = _measure((within or everything)[-1])
+    chosen = [series for series in within if _measure(series) == (unit, simulated)]
     buckets = max(points, CHART_POINTS if plot else 2) // 2
     parts = sorted(
         (part for series in chosen for part in outline(db, series, *span_ms, buckets)),
         key=lambda part: part.first_us,
     )
     answer: Json = {"device": device, "resource": resource, **({"unit": unit} if unit else {})}
+    if simulated:
+        answer["simulated"] = True
     notes = []
     if len(chosen) < len(within):
-        notes.append("Older samples in another unit are left out; `until` reaches them.")
+        notes.append(
+            "Older samples, in another unit or from a board that "
+            f"{'was not' if simulated else 'was'} simulated, are left out; `until` reaches them."
+        )
     if any(start_ms < series.kept_from_ms > series.first_ms for series in chosen):
         notes.append("Retention has left only whole-minute summaries of the older samples.")
 
@@ -73,9 +79,15 @@ def report(
     if notes:
         answer["note"] = " ".join(notes)
     if plot and parts:
-        png = _chart(f"{resource} on {device}", unit or resource, parts, gaps, marks)
+        title = f"{resource} on {device}" + " (simulated)" * simulated
+        png = _chart(title, unit or resource, parts, gaps, marks)
         answer["image_png"] = base64.b64encode(png).decode()
     return answer
+
+
+def _measure(series: Stored) -> tuple[str, bool]:
+    """Samples that differ in this do not belong in one statistic."""
+    return series.unit, series.kind == SIMULATED
 
 
 def _after(time_ms: float, origin_ms: int) -> float:

@@ -19,6 +19,7 @@ class Stored(NamedTuple):
 
     id: int
     unit: str
+    kind: str
     finest_ms: int
     kept_from_ms: int
     first_ms: int
@@ -79,7 +80,7 @@ def _listed(pairs: Iterable[tuple[str, str]]) -> str:
 def stored_series(db: sqlite3.Connection, device: str, resource: str) -> list[Stored]:
     """The one with the latest sample comes last."""
     rows = db.execute(
-        "SELECT id, unit, finest_ms, kept_from_ms, first_at, last_at"
+        "SELECT id, unit, observation_type, finest_ms, kept_from_ms, first_at, last_at"
         " FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 0"
         " WHERE device_id = ? AND resource_name = ? ORDER BY last_at",
         (device, resource),

@@ -6,12 +6,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history.clock import Clock
-from pinbridge.history.database import has_schema, open_for_reading, unavailable
+from pinbridge.history.database import snapshot, unavailable
 from pinbridge.history.records import Call, Happening, Record
 from pinbridge.history.settings import read_settings
 from pinbridge.history.writer import Writer
@@ -102,21 +102,14 @@ class History:
             self.writer.close()
 
     def _read(self, reader: Callable[[sqlite3.Connection], T]) -> T:
-        path = self.settings.path
-        if self.writer and not self.writer.may_read:
-            raise unavailable(f"History is not recording. {self.problem}")
         try:
-            with closing(open_for_reading(path)) as db:
-                db.execute("BEGIN")
-                if not has_schema(db, path):
-                    raise sqlite3.OperationalError("it is empty")
-                return reader(db)
-        except sqlite3.Error as error:
-            raise unavailable(
-                f"History is not recording. {self.problem}"
-                if self.problem
-                else f"Cannot read {path}: {error}."
-            ) from error
+            if self.writer and self.writer.may_read:
+                with snapshot(self.settings.path) as db:
+                    return reader(db)
+        except PinbridgeError as error:
+            if error.code is not Code.HISTORY_UNAVAILABLE or not self.problem:
+                raise
+        raise unavailable(f"History is not recording. {self.problem}")
 
     def _announce(self, records: Sequence[Record]) -> None:
         for listener in self._listeners:

@@ -99,7 +99,7 @@ def _row(record: Gap | Happening | Call | Drain) -> tuple[str, tuple[Any, ...]]:
                 record.returned,
                 record.new,
                 record.status,
-                round(record.latency_ms, 1),
+                record.latency_ms and round(record.latency_ms, 1),
             )
 
 

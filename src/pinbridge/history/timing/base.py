@@ -15,6 +15,7 @@ class Window(NamedTuple):
     answered_s: float
     ticks: Sequence[float] | None = None  # a wrapping counter for each value: millis or sequence
     tick_s: float = 0.001
+    taken: int | None = None  # by the board since boot, as counted just after the read
 
 
 class Hole(NamedTuple):

@@ -41,6 +41,7 @@ class Overlap:
     paused: bool = False
     overlapped: bool = False  # the last read did
     shrinks: int = 0
+    taken: int | None = None
 
     def shift(self, seconds: float) -> None:
         self.newest_s += seconds
@@ -66,13 +67,27 @@ class Overlap:
         else:
             if size > due + doubt + 1:
                 self.shrinks = 0
-            new, sure = self._count_new(values, due, doubt, interrupted)
-            placed = self._place(window, new, sure, period_s, due, doubt)
+            counted = self._counted(window, due, doubt, interrupted)
+            expected = due if counted is None else counted
+            new, sure = self._count_new(values, expected, doubt, interrupted)
+            if new == size and counted is not None:
+                due = counted
+            placed = self._place(window, new, sure or counted is not None, period_s, due, doubt)
         if placed.times_s:
             self.newest_s = placed.times_s[-1]
             self.seen = [*self.seen, *values[-len(placed.times_s) :]][-max(size, MAX_REMEMBERED) :]
         self.size, self.overlapped = size, len(placed.times_s) < size
+        self.taken = window.taken
         return placed
+
+    def _counted(self, window: Window, due: float, doubt: float, interrupted: bool) -> float | None:
+        """The new samples by the board's count. That may be one off, so time breaks a tie."""
+        if window.taken is None or self.taken is None:
+            return None
+        counted = window.taken - self.taken
+        if counted < 0 or abs(counted - due) > doubt + (0 if interrupted else due):
+            return None
+        return counted + max(-0.4, min(0.4, due - counted))
 
     def _count_new(
         self, values: list[float | None], due: float, doubt: float, interrupted: bool

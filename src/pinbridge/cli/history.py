@@ -1,0 +1,276 @@
+"""Commands to record pins, and to get history out and in."""
+
+import base64
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from pinbridge.cli.common import (
+    Json,
+    board_options,
+    chosen,
+    echo,
+    hub_client,
+    json_option,
+    show,
+    table,
+    wants_json,
+)
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.folders import data_folder
+
+_BARS = "▁▂▃▄▅▆▇█"
+_since = click.option("--since", metavar="TIME", help='An age such as "2h", an ISO time or epoch.')
+_until = click.option("--until", metavar="TIME")
+
+
+def _board_and(words: tuple[str, ...], what: str) -> tuple[str | None, str]:
+    if len(words) > 2:
+        raise click.UsageError(f"Give a {what}, with at most a board before it.")
+    return words[0] if len(words) == 2 else None, words[-1]
+
+
+def _seconds(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    from pinbridge.history.times import duration_s
+
+    seconds = text and (duration_s(text) or duration_s(f"{text}s"))
+    if text is not None and not seconds:
+        raise click.BadParameter('give a time such as "30s", "10m" or "8h".')
+    return seconds or None
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="[BOARD] PIN")
+@click.option("--rate", "--rate-hz", default=10.0, metavar="HZ", help="Default 10; 0 stops.")
+@click.option("--duration", "--for", callback=_seconds, metavar="TIME", help='Such as "8h".')
+@board_options
+@json_option
+def record(words: tuple[str, ...], rate: float, duration: float | None) -> None:
+    """Record a pin: until Ctrl-C, or in the background for --duration.
+
+    \b
+      pinbridge record /dev/ttyACM0 A0 --rate 50 --duration 8h
+    """
+    board, pin = _board_and(words, "pin")
+    with hub_client(board) as hub:
+        target = {"device": chosen(board), "pin": pin}
+        started = hub.run("record", {**target, "rate_hz": rate, "duration_s": duration})
+        show(started, _show_recording)
+        if not rate or (duration and hub.is_shared):
+            return
+        echo("Ctrl-C stops it.", err=True)
+        ends = time.monotonic() + (duration or float("inf"))
+        with contextlib.suppress(KeyboardInterrupt):
+            while (left := ends - time.monotonic()) > 0:
+                time.sleep(min(left, 1))
+        show(hub.run("record", {**target, "rate_hz": 0}), _show_recording)
+
+
+def _show_recording(result: Json) -> None:
+    what = f"{result['resource']} on {result['device']}" + " (simulated)" * ("simulated" in result)
+    if result["recording"]:
+        how = "streamed" if result["method"] == "stream" else "polled"
+        ending = f", for {result['ends_in_s']:g} s" if "ends_in_s" in result else ""
+        echo(f"Recording {what} at {result['rate_hz']:g} Hz, {how}{ending}.")
+    elif "samples" in result:
+        echo(f"Recorded {result['samples']} samples of {what}; {result['missed']} were missed.")
+    else:
+        echo(f"{what} is not being recorded.")
+    if "warning" in result:
+        echo(result["warning"], err=True)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[[BOARD] RESOURCE]")
+@_since
+@_until
+@click.option("--points", type=int, help="The most points in the series.")
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Save a PNG chart.")
+@board_options
+@json_option
+def history(
+    words: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    points: int | None,
+    plot: Path | None,
+) -> None:
+    """Show what a resource did. With no arguments, list what history holds."""
+    if not words:
+        with hub_client() as hub:
+            show(hub.run("memory_status", {}), _show_status)
+        return
+    board, resource = _board_and(words, "resource")
+    asked = {"since": since, "until": until, "points": points, "plot": bool(plot)}
+    with hub_client(board) as hub:
+        result = hub.run("history", {"device": chosen(board), "resource": resource, **asked})
+    if plot and "image_png" in result:
+        with _writing(plot):
+            plot.write_bytes(base64.b64decode(result.pop("image_png")))
+    show(result, _show_history)
+
+
+def _show_status(status: Json) -> None:
+    if resources := status.get("resources"):
+        rows = [(r["device"], r["resource"], r["count"], r["last"]) for r in resources]
+        table([("BOARD", "RESOURCE", "SAMPLES", "LAST"), *rows])
+    elif status["recording"]:
+        echo("Nothing has been recorded yet. Try `pinbridge record`.")
+    for entry in status["recordings"]:
+        state = entry.get("problem") or f"recording at {entry['rate_hz']:g} Hz"
+        echo(f"{entry['resource']} on {entry['device']}: {state}")
+    if "problem" in status:
+        echo(f"History is not recording. {status['problem']}")
+    if lost := status.get("not_stored"):
+        echo("Not stored: " + ", ".join(f"{count} {what}" for what, count in lost.items()))
+    for warning in status.get("warnings", ()):
+        echo(warning, err=True)
+
+
+def _show_history(result: Json) -> None:
+    stats, unit = result["stats"], result.get("unit", "")
+    what = f"{result['resource']} on {result['device']}" + " (simulated)" * ("simulated" in result)
+    if stats["count"]:
+        echo(f"{what}: {stats['count']} samples, {result['start']} to {result['end']}")
+        figures = (
+            key for key in ("min", "mean", "max", "stddev", "last") if stats[key] is not None
+        )
+        echo("  ".join(f"{key} {stats[key]:g} {unit}".strip() for key in figures))
+        scale = (len(_BARS) - 1) / (stats["max"] - stats["min"] or 1)
+        echo("".join(_BARS[round((value - stats["min"]) * scale)] for _, value in result["series"]))
+    rows = [(event["t"], event["kind"], event["text"]) for event in result["events"]]
+    rows += [
+        (gap["t"], "gap", f"{gap['duration_s']:g} s: {gap['reason']}") for gap in result["gaps"]
+    ]
+    table([(f"{t:+.3f} s", kind, text) for t, kind, text in sorted(rows)])
+    for remark in filter(None, (result.get("note"), result.get("warning"))):
+        echo(remark)
+
+
+@click.command()
+@click.argument("sql")
+@click.option("--max-rows", type=int)
+@board_options
+@json_option
+def query(sql: str, max_rows: int | None) -> None:
+    """Run one SELECT on history.
+
+    \b
+      pinbridge query "SELECT * FROM device_signal_summary"
+    """
+    with hub_client() as hub:
+        show(hub.run("sql_readonly_query", {"sql": sql, "max_rows": max_rows}), _show_rows)
+
+
+def _show_rows(result: Json) -> None:
+    table([result["columns"], *(list(row.values()) for row in result["rows"])])
+    if result["limited"]:
+        echo("There are more rows. `pinbridge export` has no limit.", err=True)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[[BOARD] RESOURCE]")
+@_since
+@_until
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="A file.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["csv", "jsonl"], case_sensitive=False),
+    help="By default csv, or jsonl for a file named so.",
+)
+@board_options
+@json_option
+def export(
+    words: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    output: Path | None,
+    form: str | None,
+) -> None:
+    """Write samples as CSV or JSON Lines: all of them, a board's, or one resource's."""
+    from pinbridge.history.database import snapshot
+    from pinbridge.history.exporting import Export
+    from pinbridge.history.resources import find_resources
+    from pinbridge.history.times import parse_span
+
+    board, resource = _board_and(words, "resource") if words else (None, None)
+    span_ms = parse_span(since, until, time.time())
+    named_json = output and output.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    as_csv = form == "csv" or not (form or named_json or wants_json())
+    path = _history_path()
+    with snapshot(path) as db:
+        board = chosen(board)
+        if resource and not board and any(resource == d for d, _ in find_resources(db, None, None)):
+            board, resource = resource, None
+        samples = Export(db, find_resources(db, board, resource), span_ms)
+        if output and output.exists() and output.samefile(path):
+            raise click.UsageError("That is the history file itself. Name another.")
+        total, done = samples.count(), 0
+        with _destination(output) as file, _progress("Exporting", output) as advance:
+            for count in samples.write(file, as_csv):
+                advance(done := done + count, total)
+    if output:
+        show({"samples": done, "file": str(output)}, lambda _: echo(f"Wrote {done} samples."))
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+def import_(file: Path) -> None:
+    """Bring in an mcpu-client database, which is left unchanged."""
+    from pinbridge.history.importing import Import
+
+    job = Import(file)
+    with _progress("Importing", file) as advance:
+        job.run(_history_path(), advance)
+    show(dict(job.added), _show_import)
+
+
+def _show_import(added: Json) -> None:
+    echo("Added {samples} samples, {calls} calls and {drains} buffer reads.".format(**added))
+    if added["not_numeric"]:
+        echo(f"Left out {added['not_numeric']} observations that have no number or no time.")
+
+
+def _history_path() -> Path:
+    from pinbridge.history.settings import read_settings
+
+    settings = read_settings(data_folder(), os.environ)
+    if settings.off_because:
+        raise PinbridgeError(Code.HISTORY_UNAVAILABLE, f"History is off: {settings.off_because}")
+    return settings.path
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PinbridgeError(
+            Code.INVALID_ARGUMENT, f"Cannot write {path}: {error.strerror}."
+        ) from None
+
+
+@contextlib.contextmanager
+def _destination(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with _writing(path), path.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+@contextlib.contextmanager
+def _progress(label: str, file: Path | None) -> Iterator[Callable[[int, int], None]]:
+    """On a terminal, unless the data itself goes there."""
+    hidden = not sys.stderr.isatty() or (file is None and sys.stdout.isatty())
+    with click.progressbar(length=1000, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield lambda done, total: bar.update(done * 1000 // max(total, 1) - bar.pos)
+        bar.update(1000 - bar.pos)

@@ -1,0 +1,128 @@
+"""Recording pins, and asking what happened."""
+
+import contextlib
+import sqlite3
+import time
+from typing import Annotated
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.history import guide
+from pinbridge.history.report import DEFAULT_POINTS, MAX_POINTS, report
+from pinbridge.history.resources import find_resource
+from pinbridge.history.settings import read_settings
+from pinbridge.history.sql import run_query
+from pinbridge.history.status import MAX_RESOURCES_LISTED, status
+from pinbridge.history.times import parse_span
+from pinbridge.hub.session import Session
+from pinbridge.model import Effect, Json
+from pinbridge.ops.registry import Call, Device, Range, operation, resource
+
+MAX_RATE_HZ = 100_000
+MAX_DURATION_S = 366 * 86400
+
+
+@operation(Effect.READ)
+async def record(
+    call: Call,
+    pin: str,
+    rate_hz: Annotated[float, "0 stops", Range(0, MAX_RATE_HZ)],
+    device: Device = None,
+    duration_s: Annotated[
+        float | None, "With one, it goes on after this client ends", Range(0, MAX_DURATION_S)
+    ] = None,
+) -> Json:
+    """Start recording a pin into history. Returns at once, with the rate reached."""
+    hub, gate = call.session.hub, call.session.gate(device)
+    described = await hub.recorder.record(gate, pin, rate_hz, duration_s or None)
+    answer = {"device": gate.id, "recording": bool(rate_hz), **described}
+    if rate_hz:
+        del answer["samples"], answer["missed"]
+    return _labelled(answer, call, gate.board.address.is_simulated)
+
+
+@operation(Effect.READ)
+async def history(
+    call: Call,
+    resource: Annotated[str, "A pin, or a name from `memory_status`"],
+    device: Device = None,
+    since: Annotated[str | None, 'An age ("2h"), ISO time or epoch; default: all'] = None,
+    until: str | None = None,
+    points: Annotated[int, Range(0, MAX_POINTS)] = DEFAULT_POINTS,
+    plot: Annotated[bool, "Add a chart"] = False,
+) -> Json:
+    """What a recorded resource did: stats, a [t, value] series that keeps spikes, gaps, and nearby
+    events and writes. Each t is seconds after `start`."""
+    span_ms = parse_span(since, until, time.time())
+    name, aliases = _names(call.session, device, resource)
+
+    def answer(db: sqlite3.Connection) -> Json:
+        return report(db, *find_resource(db, name, resource, aliases), span_ms, points, plot)
+
+    return _labelled(await call.session.hub.history.read(answer), call)
+
+
+@operation(Effect.READ)
+async def sql_readonly_query(
+    call: Call, sql: str, max_rows: Annotated[int | None, Range(1)] = None
+) -> Json:
+    """One SQLite SELECT on history. mcp_u_observations(timestamp_ms, device_id, resource_name,
+    value_num, unit), device_signal_summary, minute_summary, gaps, events, mcp_u_tool_calls;
+    see mcu://cache/schema."""
+    store = call.session.hub.history
+    # The hub may have been started by a client with other settings.
+    settings = read_settings(store.settings.path.parent, call.session.settings.environ)
+    if not settings.sql_enabled:
+        raise PinbridgeError(
+            Code.DENIED, "SQL is off, since MCPU_SQL_READONLY_ENABLED is false. Use `history`."
+        )
+    rows = min(max_rows or settings.sql_max_rows, settings.sql_max_rows)
+    return await store.read(lambda db: run_query(db, sql, rows, settings.sql_timeout_s))
+
+
+@operation(Effect.READ)
+async def memory_status(call: Call) -> Json:
+    """Whether history is being stored, the resources that it holds, and running recordings."""
+    hub = call.session.hub
+    # Those with a problem come first, in case there are too many to list.
+    running = sorted(hub.recorder.describe(), key=lambda entry: "problem" not in entry)
+    return {**await status(hub.history), "recordings": running[:MAX_RESOURCES_LISTED]}
+
+
+@resource("mcu://cache/schema")
+async def cache_schema(call: Call) -> Json:
+    """The tables and views that sql_readonly_query can read."""
+    return guide.schema_guide()
+
+
+@resource("mcu://cache/status")
+async def cache_status(call: Call) -> Json:
+    """Whether history is being stored, and what it holds."""
+    return await memory_status(call)
+
+
+@resource("mcu://cache/examples")
+async def cache_examples(call: Call) -> Json:
+    """SQL for common questions about history."""
+    return guide.example_queries()
+
+
+def _names(session: Session, device: str | None, pin: str) -> tuple[str | None, list[str]]:
+    """The board's name in history and the pin's, found without opening the board."""
+    try:
+        board_id = session.board_id(device)
+    except PinbridgeError:
+        return device, []  # history also knows boards that are long gone
+    gate = session.gates.get(board_id)
+    board = gate.board if gate else session.hub.find(board_id, session.addresses[board_id])
+    if board is None:
+        return board_id, []
+    with contextlib.suppress(PinbridgeError):
+        known = (gate or session.gate(board_id)).policy.pins.resolve(pin)
+        return board.name, [known.title, *known.labels, str(known.number)]
+    return board.name, []
+
+
+def _labelled(answer: Json, call: Call, simulated: bool = False) -> Json:
+    if problem := call.session.hub.history.problem:
+        answer["warning"] = f"History is not recording. {problem}"
+    return {**answer, "simulated": True} if simulated else answer

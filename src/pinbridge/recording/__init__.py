@@ -1,0 +1,1 @@
+"""Collects samples from boards in the background, and hands them to history."""

@@ -1,0 +1,209 @@
+"""All that is being collected from one board, through its resets and reconnections."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from functools import partial
+
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.gate import Gate
+from pinbridge.errors import PinbridgeError
+from pinbridge.events import Crossing, Described, Event, Notice, Samples
+from pinbridge.history.records import Call
+from pinbridge.history.timing.base import RESET
+from pinbridge.history.track import NOT_RECORDING, read_past
+from pinbridge.model import Json, Mode, Pin
+from pinbridge.recording.buffers import BufferDrain
+from pinbridge.recording.crossings import poll_crossings
+from pinbridge.recording.pins import PinRecording, reader_of
+from pinbridge.recording.source import Source, in_units
+from pinbridge.recording.tools import poll_tool, store_buffer
+from pinbridge.vocabulary import GET_PIN_BUFFER, GET_PIN_EVENTS
+
+_ABSENCES = {"reset": RESET, "offline": "board offline", "disconnected": NOT_RECORDING}
+
+Collector = Callable[[], Coroutine[None, None, None]]
+
+_log = logging.getLogger(__name__)
+
+
+class BoardRecorder:
+    def __init__(self, board: Board) -> None:
+        self.recordings: dict[int, PinRecording] = {}
+        self._board = board
+        self._source = Source(board)
+        self._gates: list[Gate] = []  # the last clients' own, which outlast them
+        self._collectors: dict[tuple[str, int | None], asyncio.Task[None]] = {}
+        self._stopped: set[int] = set()  # by hand, so `record_hz` leaves them be
+        self._changing = asyncio.Lock()
+        self._boot: object = None
+        self._was_reset = False
+        self._stop_listening = board.listen(self._on_event)
+        self._loading = asyncio.create_task(self._load_past())
+        self._loading.add_done_callback(lambda _: self._plan())
+        self._closed = False
+
+    async def record(self, gate: Gate, pin: Pin, rate_hz: float, duration_s: float | None) -> Json:
+        """Start, change or (with a rate of 0) stop a pin's recording, and describe it."""
+        await asyncio.shield(self._loading)
+        async with self._changing:
+            former = self.recordings.get(pin.number)
+            if not rate_hz:
+                self._stopped.add(pin.number)
+                return self._end(former) if former else {"resource": pin.title}
+            recording = PinRecording(self._source, gate, pin, rate_hz)
+            if former:
+                former.suspend()
+            self.recordings[pin.number] = recording
+            try:
+                await recording.begin()
+            except BaseException:
+                # A rate that is refused leaves the pin as it was.
+                self.recordings.pop(pin.number, None)
+                if former and not (former.ending and former.ending.cancelled()):
+                    self.recordings[pin.number] = former
+                    former.resume()
+                else:
+                    recording.end()
+                raise
+            if former:
+                former.cancel()
+            if duration_s is not None:
+                loop = asyncio.get_running_loop()
+                recording.ending = loop.call_later(duration_s, self._end, recording)
+        await recording.try_out()
+        return recording.describe()
+
+    def take_buffer(self, call: Call) -> None:
+        """A buffer that somebody asked for is history too, and may have been emptied by that."""
+        description = self._board.description
+        polled = description and any(t.poll_ms for t in description.tools if t.name == call.tool)
+        # With arguments, a polled tool may answer with another part of its buffer.
+        if call.result and self._loading.done() and not (polled and call.arguments):
+            with suppress(PinbridgeError):
+                store_buffer(self._source, call.tool, self._source.just_now(dict(call.result)))
+
+    def describe(self) -> Iterator[Json]:
+        described = {r.pin.title: r.describe() for r in self.recordings.values()}
+        for resource, problem in self._source.problems.items():
+            described.setdefault(resource, {"resource": resource})["problem"] = problem
+        away = (
+            {} if self._board.state is State.ONLINE else {"problem": f"It is {self._board.state}."}
+        )
+        return ({"device": self._board.name, **entry, **away} for entry in described.values())
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop_listening()
+        self._loading.cancel()
+        self._suspend(NOT_RECORDING)
+        for recording in self.recordings.values():
+            recording.cancel()
+
+    async def _load_past(self) -> None:
+        with suppress(PinbridgeError):
+            name = self._board.name
+            self._source.past = await self._board.history.read(lambda db: read_past(db, name))
+
+    def _end(self, recording: PinRecording) -> Json:
+        described = recording.describe()
+        described.pop("ends_in_s", None)
+        if self.recordings.get(recording.pin.number) is recording:
+            del self.recordings[recording.pin.number]
+            recording.end()
+            self._plan()
+        else:
+            recording.cancel()
+        return described
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case Samples(number) if number in self.recordings:
+                self.recordings[number].take(event)
+            case Notice(kind) if kind in _ABSENCES and self._board.state is not State.ONLINE:
+                self._was_reset |= kind == "reset"
+                self._suspend(_ABSENCES[kind])
+            case Described(description):
+                # A boot id, where there is one, knows better than the signs of a reset.
+                boot = description.info.get("boot")
+                if boot != self._boot or (boot is None and self._was_reset):
+                    for track in self._source.tracks.values():
+                        track.note_reset()
+                self._boot, self._was_reset = boot, False
+                self._plan()
+            case Crossing():
+                self._note_crossing(event)
+
+    def _note_crossing(self, crossing: Crossing) -> None:
+        pins = (gate.policy.pins.by_number.get(crossing.pin) for gate in self._gates)
+        if pin := next(filter(None, pins), None):
+            [value] = in_units(pin, [crossing.value])
+            text = f"{pin.title} reads {value:g} {pin.unit}".strip()
+            self._board.history.add_event(self._board.name, crossing.kind, text, pin.title)
+
+    def _suspend(self, reason: str) -> None:
+        for task in self._collectors.values():
+            task.cancel()
+        self._collectors.clear()
+        self._source.problems.clear()
+        for recording in self.recordings.values():
+            recording.suspend()
+        for track in self._source.tracks.values():
+            track.interrupt(reason)
+
+    def _plan(self) -> None:
+        """Start whatever should be running and is not. Each client's settings may add to that."""
+        self._gates = list(self._board.gates) or self._gates
+        ready = self._loading.done() and not self._closed and self._board.state is State.ONLINE
+        if not ready or self._board.history.settings.off_because:
+            return
+        for gate in self._gates:
+            for tool, pin, collector in self._wanted(gate):
+                key = tool, pin.number if pin else None
+                if key not in self._collectors and self._allows(gate, tool, pin):
+                    self._collectors[key] = asyncio.create_task(collector())
+                    self._collectors[key].add_done_callback(_log_failure)
+            pins = gate.policy.pins
+            for number, rate_hz in pins.record_hz.items():
+                if number not in self.recordings and number not in self._stopped:
+                    pin = pins.by_number[number]
+                    if self._allows(gate, reader_of(pin), pin):
+                        self.recordings[number] = PinRecording(self._source, gate, pin, rate_hz)
+        for recording in self.recordings.values():
+            recording.resume()
+
+    def _wanted(self, gate: Gate) -> Iterator[tuple[str, Pin | None, Collector]]:
+        source, policy = self._source, gate.policy
+        for tool in policy.tools.values():
+            if tool.poll_ms:
+                yield tool.name, None, partial(poll_tool, source, gate, tool)
+        pins = policy.pins.by_number.values()
+        # A stock AVR build does not say which pins it samples, so each input is tried.
+        guessing = not any(pin.sampling for pin in pins)
+        drains = GET_PIN_BUFFER.name in policy.tools and source.history.settings.drain_enabled
+        # The link that brings a watchdog also pushes crossings.
+        asks = GET_PIN_EVENTS.name in policy.tools and not policy.description.watchdog
+        for pin in pins:
+            sampling, guessed = pin.sampling, guessing and pin.modes & {Mode.ANALOG, Mode.INPUT}
+            if drains and (guessed or (sampling and sampling.buffer_size)):
+                paused = partial(self.recordings.__contains__, pin.number)
+                yield GET_PIN_BUFFER.name, pin, BufferDrain(source, gate, pin, paused).run
+            if asks and Mode.ANALOG in pin.modes and (guessed or (sampling and sampling.events)):
+                yield GET_PIN_EVENTS.name, pin, partial(poll_crossings, source, gate, pin)
+
+    def _allows(self, gate: Gate, tool: str, pin: Pin | None) -> bool:
+        subject = pin.title if pin else tool
+        try:
+            decision = gate.policy.decide(tool, {"pin": pin.number} if pin else {})
+            problem = "It needs a person's approval each time." if decision.needs_approval else ""
+        except PinbridgeError as error:
+            problem = error.message
+        if problem:
+            self._source.problems[subject] = f"Not collected. {problem}"
+        return not problem
+
+
+def _log_failure(task: "asyncio.Task[None]") -> None:
+    if not task.cancelled() and task.exception():
+        _log.error("A collector failed", exc_info=task.exception())

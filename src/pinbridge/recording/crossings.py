@@ -1,0 +1,41 @@
+"""Threshold crossings, from boards that have to be asked for them."""
+
+from pinbridge.boards.gate import Gate
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Crossing
+from pinbridge.model import Pin
+from pinbridge.recording.source import Metronome, Source, number
+from pinbridge.vocabulary import GET_PIN_EVENTS
+
+MIN_POLL_S = 0.25
+UNDECLARED_POLL_S = 1.0
+KINDS = ("threshold_high", "threshold_low")
+
+
+async def poll_crossings(source: Source, gate: Gate, pin: Pin) -> None:
+    """Stock firmware reports a state, and ours a numbered list: either way, what is new counts."""
+    period_s = pin.sampling.interval_ms / 1000 if pin.sampling else UNDECLARED_POLL_S
+    metronome = Metronome()
+    known: set[tuple[str, float | None]] | None = None
+    while True:
+        try:
+            reply = await source.ask(gate, GET_PIN_EVENTS.name, {"pin": pin.number})
+        except PinbridgeError as error:
+            if error.code is Code.BOARD_ERROR and known is None:
+                return
+        else:
+            events = reply.result.get("events")
+            if not isinstance(events, list):
+                return
+            held = {
+                (event["type"], number(event.get("seq"))): number(event.get("value"))
+                for event in events
+                if isinstance(event, dict) and event.get("type") in KINDS
+            }
+            for (kind, seq), value in held.items():
+                # A numbered event in the first answer is of unknown age, and may be stored already.
+                is_new = seq is None if known is None else (kind, seq) not in known
+                if is_new and value is not None:
+                    source.board.emit(Crossing(pin.number, kind, value))
+            known = set(held)
+        await metronome.wait(max(period_s, MIN_POLL_S))

@@ -1,0 +1,162 @@
+"""Recording one pin at a rate: the board streams it if it can, and otherwise it is polled."""
+
+import asyncio
+from collections import deque
+
+from pinbridge.boards.board import State
+from pinbridge.boards.gate import Gate
+from pinbridge.boards.queue import Exchange, Priority
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Samples
+from pinbridge.history.track import NOT_RECORDING
+from pinbridge.model import Json, Mode, Pin
+from pinbridge.recording.source import RETRY_S, Metronome, Source, in_units, number
+from pinbridge.vocabulary import ADC_READ, GPIO_READ
+
+MAX_POLL_HZ = 1000.0
+ARM_TIMEOUT_S = 5.0
+SILENT_STREAM_S = 3.0  # beyond two periods; then the stream is asked for again
+TRIAL_S = 0.4  # of polling, to see what rate it reaches
+EASY_SHARE = 0.2  # a poll that takes less of its period than this needs no trial
+RATE_WINDOW = 100  # polls
+
+
+def reader_of(pin: Pin) -> str:
+    return (ADC_READ if Mode.ANALOG in pin.modes else GPIO_READ).name
+
+
+class PinRecording:
+    def __init__(self, source: Source, gate: Gate, pin: Pin, rate_hz: float) -> None:
+        self.pin, self.asked_hz = pin, rate_hz
+        self.ending: asyncio.TimerHandle | None = None
+        self._source, self._gate = source, gate
+        self._track = source.track(pin.title)
+        self._before = self._track.stored, self._track.missed
+        self._streamed_hz: float | None = None
+        self._heard_s = 0.0
+        self._polled_s: deque[float] = deque(maxlen=RATE_WINDOW)
+        self._task: asyncio.Task[None] | None = None
+
+    async def begin(self) -> None:
+        """Raises if the pin cannot be recorded so."""
+        await self._arm()
+        if self._streamed_hz is None:
+            await self._poll()
+        self._task = asyncio.create_task(self._run(armed=True))
+
+    async def try_out(self) -> None:
+        """Wait until `describe` can say what rate is being reached."""
+        strained = self._source.board.queue.last_took_s * self.asked_hz > EASY_SHARE
+        if self._streamed_hz is None and (strained or self.asked_hz > MAX_POLL_HZ * EASY_SHARE):
+            await asyncio.sleep(TRIAL_S)
+
+    def resume(self) -> None:
+        if self._task is None:
+            self._task = asyncio.create_task(self._run(armed=False))
+
+    def suspend(self) -> None:
+        if self._task:
+            self._task.cancel()
+            self._task = None
+
+    def cancel(self) -> None:
+        self.suspend()
+        if self.ending:
+            self.ending.cancel()
+        self._source.problems.pop(self.pin.title, None)
+
+    def end(self) -> None:
+        self.cancel()
+        self._track.interrupt(NOT_RECORDING)
+        if self._streamed_hz is not None:
+            self._submit(0)
+
+    def take(self, samples: Samples) -> None:
+        if not samples.values:
+            return
+        self._heard_s = now_s = self._source.history.clock.now()
+        series = self._source.series(self.pin.title, self.pin.unit, "record", samples.period_s)
+        values = in_units(self.pin, samples.values)
+        if samples.first_index is None:
+            self._track.add_readings(series, values, now_s)
+        else:
+            self._track.add_streamed(series, values, samples.first_index, now_s)
+
+    def describe(self) -> Json:
+        described: Json = {
+            "resource": self.pin.title,
+            **({"unit": self.pin.unit} if self.pin.unit else {}),
+            "method": "poll" if self._streamed_hz is None else "stream",
+            "asked_hz": self.asked_hz,
+            "rate_hz": float(f"{self._streamed_hz or self._reached_hz():.4g}"),
+            "samples": self._track.stored - self._before[0],
+            "missed": self._track.missed - self._before[1],
+        }
+        if self.ending:
+            left_s = self.ending.when() - asyncio.get_running_loop().time()
+            described["ends_in_s"] = round(max(0, left_s), 1)
+        return described
+
+    @property
+    def _period_s(self) -> float:
+        return 1 / min(self.asked_hz, MAX_POLL_HZ)
+
+    def _reached_hz(self) -> float:
+        polled = self._polled_s
+        if len(polled) < 2:
+            return 1 / max(self._period_s, self._source.board.queue.last_took_s)
+        return min((len(polled) - 1) / (polled[-1] - polled[0]), 1 / self._period_s)
+
+    def _submit(self, rate_hz: float) -> "asyncio.Future[float | None]":
+        exchange = Exchange(lambda driver: driver.stream(self.pin, rate_hz), ARM_TIMEOUT_S)
+        return self._source.board.submit(exchange, Priority.CALL)
+
+    async def _arm(self) -> None:
+        self._gate.policy.decide(reader_of(self.pin), {"pin": self.pin.number})
+        self._streamed_hz = await self._submit(self.asked_hz) or None
+        self._heard_s = self._source.history.clock.now()
+        self._polled_s.clear()
+
+    async def _poll(self) -> None:
+        pin = self.pin
+        reply = await self._source.ask(self._gate, reader_of(pin), {"pin": pin.number})
+        value = number(reply.result.get("value"))
+        if value is None:
+            raise PinbridgeError(Code.BOARD_ERROR, f"The board gave no value for {pin.title}.")
+        at_s = (reply.asked_s + reply.answered_s) / 2
+        series = self._source.series(pin.title, pin.unit, "record", self._period_s)
+        self._track.add_readings(series, in_units(pin, [value]), at_s)
+        self._polled_s.append(at_s)
+
+    async def _run(self, armed: bool) -> None:
+        source = self._source
+        while source.board.state is State.ONLINE:
+            try:
+                if not armed:
+                    await self._arm()
+                    if self._streamed_hz is None:
+                        await self._poll()
+                armed = False
+                source.problems.pop(self.pin.title, None)
+                await (
+                    self._watch(self._streamed_hz) if self._streamed_hz else self._keep_polling()
+                )
+            except PinbridgeError as error:
+                source.problems[self.pin.title] = error.message
+                self._track.interrupt(error.code.value)
+                await asyncio.sleep(RETRY_S)
+
+    async def _keep_polling(self) -> None:
+        metronome = Metronome()
+        while True:
+            await metronome.wait(self._period_s)
+            await self._poll()
+
+    async def _watch(self, rate_hz: float) -> None:
+        """Returns when the stream has dried up, as it does if the pin is put to another use."""
+        while True:
+            heard_s = self._heard_s
+            await asyncio.sleep(SILENT_STREAM_S + 2 / rate_hz)
+            if self._heard_s == heard_s:
+                self._track.interrupt("no reading")
+                return

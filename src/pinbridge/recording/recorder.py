@@ -1,0 +1,52 @@
+"""The collectors of all of a hub's boards."""
+
+from pinbridge.boards.board import Board, State
+from pinbridge.boards.gate import Gate
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.history import History
+from pinbridge.history.database import unavailable
+from pinbridge.history.records import Call, Record
+from pinbridge.model import Json
+from pinbridge.recording.board import BoardRecorder
+from pinbridge.recording.tools import is_buffer
+
+MIN_RATE_HZ = 1 / 86400
+
+
+class Recorder:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._boards: dict[str, BoardRecorder] = {}
+        history.listen(self._on_record)
+
+    def attach(self, board: Board) -> None:
+        self._boards[board.name] = BoardRecorder(board)
+
+    def detach(self, board: Board) -> None:
+        self._boards.pop(board.name).close()
+
+    def has_timed_recording(self, board: Board) -> bool:
+        recordings = self._boards[board.name].recordings.values()
+        return board.state is not State.DISCONNECTED and any(r.ending for r in recordings)
+
+    async def record(self, gate: Gate, pin: str, rate_hz: float, duration_s: float | None) -> Json:
+        if off_because := self._history.settings.off_because:
+            raise unavailable(f"History is off: {off_because}")
+        if 0 < rate_hz < MIN_RATE_HZ:
+            raise PinbridgeError(Code.INVALID_ARGUMENT, "The lowest rate is one sample a day.")
+        # A recording can be stopped while its board is away.
+        policy = gate.policy if gate.board.description and not rate_hz else await gate.ready()
+        if gate.board.name not in self._boards:
+            raise gate.board.unavailable()
+        recorder = self._boards[gate.board.name]
+        return await recorder.record(gate, policy.pins.resolve(pin), rate_hz, duration_s)
+
+    def describe(self) -> list[Json]:
+        """Each pin that is being recorded, and whatever cannot be collected."""
+        return [entry for recorder in self._boards.values() for entry in recorder.describe()]
+
+    def _on_record(self, record: Record) -> None:
+        if type(record) is not Call or not record.result or not is_buffer(record.result):
+            return
+        if recorder := self._boards.get(record.device or ""):
+            recorder.take_buffer(record)
