@@ -1,0 +1,71 @@
+"""History as a user meets it: through a real MCP client, and at the command line."""
+
+import base64
+import csv
+import json
+
+from tests.history.data import START_MS, mcpu_client_file, opened, rows, run
+from tests.support import answer, cli, mcp_client, until
+
+
+async def test_an_agent_records_then_asks():
+    async with mcp_client("--device", "bench=sim://mcpu") as client:
+        await answer(client, "record", pin="A0", rate_hz="200")
+        await answer(client, "pwm_write", pin="lamp", duty=255)
+
+        async def enough():
+            held = (await answer(client, "memory_status")).get("resources", [])
+            return any(r["resource"] == "light" and r["count"] > 50 for r in held)
+
+        await until(enough)
+        asked = {"resource": "A0", "since": "5m", "points": 10, "plot": True}
+        text, image = (await client.call_tool("history", asked)).content
+        result = json.loads(text.text)
+        assert len(result["series"]) <= 10 < result["stats"]["count"]
+        assert any(event["text"].startswith("pwm_write") for event in result["events"])
+        assert base64.b64decode(image.data).startswith(b"\x89PNG")
+        calls = await answer(client, "sql_readonly_query", sql="SELECT * FROM latest_tool_calls")
+        assert calls["rows"][0]["tool_name"] == "pwm_write"
+        for name, key in [("schema", "tables"), ("status", "samples"), ("examples", "examples")]:
+            [content] = (await client.read_resource(f"mcu://cache/{name}")).contents
+            assert json.loads(content.text)[key]
+
+
+def test_a_person_records_looks_and_exports(home):
+    alone = {"PINBRIDGE_HUB": "off"}
+    recorded = cli("record", "sim://firmata", "A0", "--rate", 50, "--duration", "0.5s", env=alone)
+    assert "at 50 Hz, streamed" in recorded.stdout
+    shown = cli("history", "light", "--plot", home / "chart.png", "--json", env=alone)
+    count = json.loads(shown.stdout)["stats"]["count"]
+    assert (home / "chart.png").read_bytes().startswith(b"\x89PNG")
+    assert len(cli("export", "firmata", "--json").stdout.splitlines()) == count > 0
+    refused = cli("query", "DELETE FROM samples", env=alone)
+    assert (refused.returncode, "read-only" in refused.stderr) == (1, True)
+
+
+def test_export_merges_by_time_and_keeps_names_as_text(home):
+    assert "Nothing has been recorded" in cli("export").stderr
+    with opened(home) as history:
+        history.add(run([-1, 2, 3], unit="°C"), run([9], 0.00025, 4001, resource='=1+1,"x"'))
+    assert cli("export", "--until", START_MS + 1500, "-o", home / "out.csv").returncode == 0
+    with (home / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file))[1:] == [
+            ["2023-11-14T22:14:00.000000Z", str(START_MS), "bench", "light", "-1.0", "°C"],
+            ["2023-11-14T22:14:01.000000Z", str(START_MS + 1000), "bench", "light", "2.0", "°C"],
+            ["2023-11-14T22:14:01.000250Z", "1700000041000.25", "bench", '\'=1+1,"x"', "9.0", ""],
+        ]
+    assert cli("export", "-o", home / "history.db").returncode == 2
+
+
+async def test_import_brings_everything_once_and_changes_nothing(home, tmp_path):
+    source = mcpu_client_file(tmp_path / "mcpu memory #1.db", samples=25_000)
+    before = source.read_bytes()
+    first, second = (json.loads(cli("import", source, "--json").stdout) for _ in range(2))
+    assert first == {"samples": 25_000, "calls": 2, "drains": 1, "not_numeric": 1}
+    assert second == {"samples": 0, "calls": 0, "drains": 0, "not_numeric": 1}
+    assert (source.read_bytes(), list(tmp_path.iterdir())) == (before, [source])
+    with opened(home) as history:
+        assert await rows(history, "SELECT * FROM device_signal_summary") == [
+            ("esp32", "touch", 25_000, 0, 24_999, 12_499.5, START_MS, START_MS + 2_499_800, "raw")
+        ]
+    assert "not an mcpu-client database" in cli("import", home / "history.db").stderr
