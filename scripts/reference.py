@@ -1,0 +1,82 @@
+"""Writes docs/reference.md from the code: `uv run python scripts/reference.py`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from pinbridge.address import OPTIONS
+from pinbridge.arguments import signature, span
+from pinbridge.cli.main import pinbridge
+from pinbridge.config.file import BOARD_KEYS, PIN_KEYS, TOOL_KEYS
+from pinbridge.errors import Code, choices
+from pinbridge.model import Parameter, Tool
+from pinbridge.ops.catalog import OPERATIONS, RESOURCES
+from pinbridge.vocabulary import STANDARD_TOOLS
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+    return f"## {title}\n\n" + "\n".join(cells) + "\n"
+
+
+def tools(title: str, listed: Iterable[Tool]) -> str:
+    rows = (
+        (f"`{t.name}({signature(t.parameters) if t.parameters else ''})`", t.effect, t.description)
+        for t in listed
+    )
+    return table(title, ("Tool", "Effect", "What the model is told"), rows)
+
+
+def keys(title: str, listed: Iterable[Parameter]) -> str:
+    def values(key: Parameter) -> str:
+        if key.choices:
+            return choices(key.choices)
+        bounded = (key.minimum, key.maximum) != (None, None)
+        return f"{key.type}, {span(key.minimum, key.maximum)}" if bounded else key.type
+
+    rows = ((f"`{key.name}`", values(key), key.description) for key in listed)
+    return table(title, ("Key", "Value", "Meaning"), rows)
+
+
+def commands() -> str:
+    context = click.Context(pinbridge)
+    found = (pinbridge.get_command(context, name) for name in pinbridge.list_commands(context))
+    rows = (
+        (
+            f"`{' '.join([str(c.name), *c.collect_usage_pieces(context)[1:]])}`",
+            c.get_short_help_str(200),
+        )
+        for c in found
+        if c
+    )
+    return table("Commands", ("Command", "Job"), rows)
+
+
+def page() -> str:
+    return "\n".join(
+        (
+            "# Reference\n\n`scripts/reference.py` writes this page from the code. "
+            "`pinbridge COMMAND --help` lists a command's options.\n",
+            tools("Fixed tools", (op.tool for op in OPERATIONS.values() if op.for_agents)),
+            tools("Tools of a board", STANDARD_TOOLS.values()),
+            table(
+                "Resources",
+                ("URI", "Holds"),
+                ((f"`{r.uri}`", r.description) for r in RESOURCES.values()),
+            ),
+            commands(),
+            keys("Address options", OPTIONS.values()),
+            keys("Config: `[devices.ID]`", BOARD_KEYS),
+            keys("Config: `[devices.ID.pins.PIN]`", PIN_KEYS),
+            keys("Config: `[devices.ID.tools.TOOL]`", TOOL_KEYS),
+            "## Error codes\n\n" + ", ".join(f"`{code}`" for code in Code) + "\n",
+        )
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
