@@ -4,8 +4,12 @@ import asyncio
 import json
 import os
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from tests.rig import provision
+from tests.rig.arduino import build_sketch
 from tests.rig.avr import EmulatedBoard
 from tests.support import COMMAND, answer, local_client, mcp_client, refusal, until
 
@@ -81,3 +85,17 @@ async def test_the_arduino_toolset_on_firmata_2_4():
             await asyncio.to_thread(board.unplug)
             await refusal(client, "arduino_analog_read", params={"channel": 1})
             assert await use("disconnect") == {"status": "disconnected"}
+
+
+@pytest.mark.parametrize("baud", [115200, 9600])
+async def test_a_first_call_finds_a_line_protocol_at_its_baud_rate(tmp_path, baud):
+    library = Path(__file__).parents[2] / "firmware" / "arduino"
+    sketch = tmp_path / "Basic.ino"
+    sketch.write_text(
+        (library / "examples/Basic/Basic.ino").read_text().replace("115200", str(baud))
+    )
+    build = build_sketch(sketch, libraries=[library])
+    with EmulatedBoard(build.elf, reset_on_open=True, boot_s=0.5, check_baud=True) as board:
+        async with local_client(board.port) as client:
+            await client.call("gpio_write", pin="led", value=True)
+            assert (board.level(13), client.board().connector.link.baud) == (1, baud)

@@ -1,12 +1,12 @@
 """One hub, many clients."""
 
 import asyncio
+import contextlib
 import json
 import os
 import stat
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -89,13 +89,13 @@ def test_a_call_in_flight_when_the_hub_dies_fails_and_is_not_repeated():
         assert client.call("gpio_read", pin=13)["value"] is False
 
 
-def test_the_python_api_outlives_its_hub():
+async def test_the_python_api_outlives_its_hub():
     with pinbridge.connect("sim://mcpu") as board:
         hub = hub_process()
         hub.kill()
-        while not has_ended(hub):
-            time.sleep(0.01)
-        time.sleep(0.2)
+        await until(lambda: has_ended(hub))
+        with contextlib.suppress(pinbridge.PinbridgeError):  # this one may race the news
+            board.get_info()
         assert board.gpio_read("button")["value"] is False
 
 

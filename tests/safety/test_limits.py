@@ -150,3 +150,11 @@ def test_a_broken_config_stops_writes_but_not_the_stop_command(home):
     assert (refused.returncode, "line 4" in refused.stderr) == (2, True)
     stopped = cli("stop")
     assert (stopped.returncode, "led" in stopped.stdout) == (0, True)
+
+
+async def test_an_agent_cannot_reconnect_without_the_watchdog():
+    async with local_client("b=sim://mcpu") as client:
+        await client.op("disconnect")
+        error = await failure(client.op("connect", address="sim://mcpu?link=plain"))
+        assert error.code is Code.DENIED
+        assert (await client.op("connect", address="b"))["watchdog"] is True

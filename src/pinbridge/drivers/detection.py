@@ -21,7 +21,8 @@ PROBE_GAP_S = 0.11  # some firmware takes each burst of bytes for one message
 MAX_HEARD_BYTES = 64 * 1024
 MAX_LINES_LOGGED = 100
 USUAL_BAUD = 115200
-RARER_BAUDS = (9600, 38400, 57600, 19200, 230400, 460800, 921600)
+USUAL_BAUD_UNTIL_S = 6.5  # a sketch may join a network before it answers
+RARER_BAUDS = (9600, 57600, 38400, 19200, 230400, 460800, 921600)
 
 Kind = type[WireDriver]
 
@@ -45,6 +46,10 @@ class Detector:
         self._heard = bytearray()
         self._arrived = asyncio.Event()
         self._settled_baud: int | None = _stated_baud(context)
+        self._clock = asyncio.get_running_loop().time
+        self._started = self._clock()
+        self._noisy = False  # the last attempt heard only noise
+        self.searching = False  # some baud rates have not had their first try
         link.ended.add_done_callback(lambda _: self._arrived.set())
 
     async def detect(self) -> tuple[Kind, bytes]:
@@ -57,22 +62,22 @@ class Detector:
             return resumable, b""
         self._heard.clear()
         self._link.read_with(self._hear)
-        clock = asyncio.get_running_loop().time
-        started = clock()
+        self._started = self._clock()
         evidence: dict[int | None, bytes] = {}
         for attempt in self._attempts(brief=resumable is not None):
             kind = await self._listen(attempt)
             heard = bytes(self._heard)
-            if kind is None and resumable and not is_noise(heard):
+            self._noisy = is_noise(heard)
+            if kind is None and resumable and not self._noisy:
                 kind = resumable
             if kind:
                 self._link.read_with(None)
-                self._settled_baud = self._link.baud
+                self._settled_baud, self.searching = self._link.baud, False
                 return kind, heard
             resumable = None
             evidence[attempt.baud] = (evidence.get(attempt.baud, b"") + heard)[-4096:]
             self._log_text()
-            if clock() - started >= GIVE_UP_S:
+            if self._clock() - self._started >= GIVE_UP_S:
                 reason = diagnose(
                     evidence,
                     (probe for kind in self._kinds for probe in kind.probes),
@@ -90,6 +95,7 @@ class Detector:
             yield _Attempt(self._link.baud, first_s, guessed=False)
             while True:
                 yield _Attempt(self._link.baud, GLANCE_S, guessed=False)
+        self.searching = True
         home = self._context.remembered.get("baud")
         binary_bauds = [kind.bauds[0] for kind in self._kinds if kind.binary]
         if home:
@@ -98,21 +104,26 @@ class Detector:
         for baud in binary_bauds:
             yield _Attempt(baud, GLANCE_S if home else BOOT_S, text_allowed=False)
         usual = home or (USUAL_BAUD if len(self._kinds) > 1 else self._kinds[0].bauds[0])
-        for round_number in itertools.count():
-            for _ in range(3 if round_number == 0 else 12):
+        dwell_until = self._started + USUAL_BAUD_UNTIL_S
+        while True:
+            yield _Attempt(usual, GLANCE_S)
+            while self._clock() < dwell_until and not self._noisy:
                 yield _Attempt(usual, GLANCE_S)
-            for baud in dict.fromkeys((*binary_bauds, USUAL_BAUD, *RARER_BAUDS)):
-                yield _Attempt(baud, GLANCE_S)
+            for baud in (USUAL_BAUD, *RARER_BAUDS):
+                if baud != usual:
+                    # Text that is too fast can arrive as any byte, MicroPython's Ctrl-C included.
+                    yield _Attempt(baud, GLANCE_S, baud <= USUAL_BAUD or not binary_bauds)
+            self.searching = False
+            dwell_until = self._clock() + USUAL_BAUD_UNTIL_S
 
     async def _listen(self, attempt: _Attempt) -> Kind | None:
         if attempt.baud and attempt.baud != self._link.baud:
             await self._link.set_baud(attempt.baud)
             self._heard.clear()
-        clock = asyncio.get_running_loop().time
-        deadline, next_probe = clock() + attempt.seconds, 0.0
+        deadline, next_probe = self._clock() + attempt.seconds, 0.0
         text_allowed = attempt.text_allowed
         probes = itertools.cycle(self._probes(text_allowed))
-        while (now := clock()) < deadline:
+        while (now := self._clock()) < deadline:
             if self._link.ended.done():
                 raise PinbridgeError(Code.OFFLINE, self._link.ended.result().message)
             heard = bytes(self._heard)

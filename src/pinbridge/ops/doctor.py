@@ -9,8 +9,7 @@ from pinbridge.model import Effect, Json
 from pinbridge.ops.describe import describe_board
 from pinbridge.ops.registry import Call, Device, operation
 
-SCAN_S = 7.0  # after the first verdict, to try the rarer baud rates
-_CHECK_INTERVAL_S = 0.1
+SEARCH_S = 15.0  # long enough to try every baud rate
 
 
 @operation(Effect.READ, for_agents=False)
@@ -23,13 +22,7 @@ async def diagnose(call: Call, device: Device = None) -> Json:
 
 async def _examine(gate: Gate) -> Json:
     board = gate.board
-    await board.settle()
-    for _ in range(round(SCAN_S / _CHECK_INTERVAL_S)):
-        link = board.connector.link
-        scanning = link and link.baud and not link.ended.done() and not board.address.baud
-        if board.state is not State.OFFLINE or not scanning:
-            break
-        await asyncio.sleep(_CHECK_INTERVAL_S)
+    await board.settle(SEARCH_S, thorough=True)
     device = describe_board(gate)
     problems = list(device.pop("config_faults", ()))
     if board.state is not State.ONLINE:
