@@ -5,6 +5,10 @@
 
 #include "Pinbridge.h"
 
+#ifdef __AVR__
+extern "C" char *__brkval;  // the top of the heap
+#endif
+
 // Each option has a type of its own, so that a sketch links only the features that it names.
 namespace pinbridge {
 struct Buffered {
@@ -63,17 +67,30 @@ class McpDevice : public Pinbridge {
 
   // Both answer the request in hand, so they work only inside a handler.
 
-  void send_result(int, const JsonDocument &document) {
+  void send_result(int id, const JsonDocument &document) {
     if (document.overflowed()) return out_of_memory();
-    if (document["result"].isNull() || !pbr_raw_result()) return;
+    if (document.isNull()) return;
+    JsonVariantConst result = document["result"], error = document["error"];
+    if (error.is<JsonObjectConst>()) {
+      return send_error(id, error["code"] | int(PBR_HANDLER_FAILED), error["message"] | "");
+    }
+    if (result.isNull()) result = document.as<JsonVariantConst>();
+#ifdef __AVR__
+    size_t free_stack = SP - size_t(__brkval);
+    if (free_stack < STACK_RESERVE + STACK_PER_LEVEL * result.nesting()) return out_of_memory();
+#endif
+    if (!pbr_raw_result()) return;
     Writer writer;
-    serializeJson(document["result"], writer);
+    serializeJson(result, writer);
     pbr_end_reply();
   }
 
   void send_error(int, int code, Text message) { pbr_fail(code, message); }
 
  private:
+  // On an AVR nothing keeps the stack from overwriting a document on the heap while it is sent.
+  static const size_t STACK_RESERVE = 144, STACK_PER_LEVEL = 50;
+
   struct Writer {
     size_t write(uint8_t byte) {
       pbr_put(byte);
@@ -87,11 +104,23 @@ class McpDevice : public Pinbridge {
 
   static void out_of_memory() { pbr_fail(PBR_HANDLER_FAILED, Text(F("Out of memory"))); }
 
-  static void run(const pbr_tool *tool) {
-    JsonDocument params;
+  // Not inlined, so that the parser's stack is free again while the handler runs.
+  __attribute__((noinline)) static bool parse(JsonDocument &params) {
     DeserializationError error = deserializeJson(params, pbr_params() ? pbr_params() : "{}");
-    if (error == DeserializationError::NoMemory) return out_of_memory();
-    if (error) return pbr_fail(PBR_INVALID_PARAMS, Text(F("Invalid params")));
+    if (error == DeserializationError::NoMemory) {
+      out_of_memory();
+    } else if (error) {
+      pbr_fail(PBR_INVALID_PARAMS, Text(F("Invalid params")));
+    }
+    return !error;
+  }
+
+  static void run(const pbr_tool *tool) {
+#ifdef __AVR__
+    if (__malloc_margin < STACK_RESERVE) __malloc_margin = STACK_RESERVE;
+#endif
+    JsonDocument params;
+    if (!parse(params)) return;
     reinterpret_cast<JsonHandler>(tool->handler)(pbr_request_id(), params.as<JsonObject>());
   }
 };

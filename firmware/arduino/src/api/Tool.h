@@ -122,4 +122,8 @@ class PinbridgeCall {
   static void write(pbr_text key, const __FlashStringHelper *value) {
     pbr_write_string(key, Text(value));
   }
+  template <typename String>
+  static auto write(pbr_text key, const String &value) -> decltype(value.c_str(), void()) {
+    write(key, value.c_str());
+  }
 };

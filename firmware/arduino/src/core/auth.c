@@ -24,8 +24,9 @@ static bool check_token(void) {
   if (!pbr_request.tag && pbr_method_is(PBR_TEXT("auth"))) {
     pbr_locked_out = !token_matches();
     if (pbr_locked_out) {
-      pbr_fail(PBR_NOT_AUTHORISED, pbr_text_char(expected) ? PBR_TEXT("Wrong token")
-                                                           : PBR_TEXT("The sketch's token is empty"));
+      bool is_set = pbr_text_char(expected);
+      pbr_fail(PBR_NOT_AUTHORISED,
+               is_set ? PBR_TEXT("Wrong token") : PBR_TEXT("The sketch's token is empty"));
     } else {
       pbr_result();
       pbr_end_reply();

@@ -76,7 +76,7 @@ pbr_pin *pbr_add_pin(uint8_t number, pbr_text name, uint8_t type, pbr_text descr
  * `sample_us` is what one streamed sample costs the chip or the wire, whichever is slower. */
 void pbr_begin(uint32_t sample_us);
 
-/* Answers at most one request. From inside a handler it only keeps time limits and sampling going. */
+/* Answers at most one request. Inside a handler it only keeps time limits and sampling going. */
 void pbr_loop(void);
 
 /* Takes the samples that are due, and writes nothing. For a port that has to wait. */

@@ -5,14 +5,8 @@
 #include "core.h"
 
 #ifdef __AVR__
-#define PBR_MEMORY_PROFILE "low"
 #define PBR_SCHEMA(properties, required) NULL /* flash is too scarce; clients know these tools */
 #else
-#ifdef ESP_PLATFORM
-#define PBR_MEMORY_PROFILE "rich"
-#else
-#define PBR_MEMORY_PROFILE "conservative"
-#endif
 #define PBR_SCHEMA(properties, required) \
   "{\"type\":\"object\",\"properties\":{" properties "},\"required\":[" required "]}"
 #endif

@@ -3,6 +3,20 @@
 
 #define LINK_LEVEL 1
 
+#if defined(__AVR__)
+#define PLATFORM "arduino"
+#define MEMORY "low"
+#elif defined(ESP_PLATFORM)
+#define PLATFORM "esp32"
+#define MEMORY "rich"
+#elif defined(ARDUINO_ARCH_RP2040)
+#define PLATFORM "rp2040"
+#define MEMORY "conservative"
+#else
+#define PLATFORM "arduino"
+#define MEMORY "conservative"
+#endif
+
 static const char get_info[] PBR_IN_FLASH = "get_info";
 static const char gpio_write[] PBR_IN_FLASH = "gpio_write";
 static const char gpio_read[] PBR_IN_FLASH = "gpio_read";
@@ -24,7 +38,7 @@ static void answer_info(void) {
   uint8_t pin_count = 0;
   PBR_EACH_PIN(pin) pin_count++;
   begin_board_result();
-  pbr_put_text(PBR_TEXT(",\"platform\":\"arduino\",\"memory_profile\":\"" PBR_MEMORY_PROFILE "\""));
+  pbr_put_text(PBR_TEXT(",\"platform\":\"" PLATFORM "\",\"memory_profile\":\"" MEMORY "\""));
   pbr_write_small(PBR_TEXT("pin_count"), pin_count);
   pbr_write_small(link_word, LINK_LEVEL);
   pbr_write_unsigned(pbr_boot_key, pbr_boot);
@@ -109,7 +123,8 @@ void pbr_answer_write(uint8_t type, pbr_text key) {
   const char *json = pbr_argument(key);
   bool high = false;
   int32_t level = 0;
-  if (!(type == PBR_DIGITAL_OUTPUT ? pbr_json_boolean(json, &high) : pbr_json_integer(json, &level))) {
+  bool digital = type == PBR_DIGITAL_OUTPUT;
+  if (!(digital ? pbr_json_boolean(json, &high) : pbr_json_integer(json, &level))) {
     pbr_refuse_argument(key);
   } else if (pbr_write_output(pin, high ? 1 : level, pbr_request.op == 'j')) {
     write_level(pin, key, pin->level);

@@ -18,7 +18,7 @@ static bool is_declared_safe(const pbr_pin *pin, const pbr_limits *limits, int32
   return limits->has_safe ? level == limits->safe : !level && pin->type != PBR_SERVO_OUTPUT;
 }
 
-/* The firmware's own safe level passes even outside the range: it must always be possible to stop. */
+/* The firmware's own safe level passes even outside the range: stopping must be possible. */
 static bool check_level(const pbr_pin *pin, int32_t level) {
   const pbr_limits *limits = limits_of(pin);
   bool allowed = (uint32_t)level <= pbr_full_level(pin);

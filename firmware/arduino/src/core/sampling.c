@@ -1,7 +1,8 @@
 /* Inputs that the board samples by itself: summaries, buffers and thresholds. */
 #include "internal.h"
 
-#define EACH_SAMPLER(sampler) for (pbr_sampler *sampler = samplers; sampler != samplers_end; sampler++)
+#define EACH_SAMPLER(sampler) \
+  for (pbr_sampler *sampler = samplers; sampler != samplers_end; sampler++)
 
 enum { WITHIN = 0 }; /* a sampler's other zones are PBR_BELOW and PBR_ABOVE */
 

@@ -6,7 +6,8 @@
 #define FRAME_SAMPLES 64
 #define FULL_LOAD 256
 
-#define EACH_STREAM(stream) for (pbr_stream *stream = pbr_board.streams; stream != used_end; stream++)
+#define EACH_STREAM(stream) \
+  for (pbr_stream *stream = pbr_board.streams; stream != used_end; stream++)
 
 static pbr_stream *used_end;
 
