@@ -10,6 +10,7 @@ import pytest
 
 from pinbridge.boards.board import State
 from pinbridge.errors import Code
+from pinbridge.events import Samples
 from pinbridge.virtual.serve import on_pty, on_tcp
 from tests.history.data import rows
 from tests.mcpu.stock import RefusedError, StockMcpu, StockPin, StockTool
@@ -154,7 +155,7 @@ async def test_numeric_fields_of_a_polled_tool_are_stored_and_its_errors_shown()
 async def test_an_odd_buffer_stores_what_it_can(fields, caplog):
     tool = StockTool("odd", "", lambda _: {"type": "buffer", **fields})
     async with stock(tools=[tool]) as (client, _):
-        await client.hub.recorder._boards["bench"]._loading
+        await stored(client, "light", 1)
         await client.call("odd")
         found = await rows(
             client.hub.history,
@@ -233,6 +234,31 @@ async def test_a_4_khz_stream_loses_nothing_and_a_refused_rate_leaves_it_running
             "max_rate_hz" in (await failure(client.op("record", pin="light", rate_hz=1e5))).details
         )
         await stored(client, "light", answer["stats"]["count"] + 2000)
+
+
+async def test_a_borrowed_stream_returns_to_its_recording_or_stops():
+    async with local_client("bench=sim://mcpu") as client:
+        await client.op("record", pin="light", rate_hz=50)
+        gate, recorder, periods = client.session.gate(), client.hub.recorder, []
+        gate.board.listen(
+            lambda event: isinstance(event, Samples) and periods.append(event.period_s)
+        )
+        light = gate.policy.pins.resolve("light")
+        async with recorder.borrow(gate, light, 10) as granted_hz:
+            assert granted_hz == 50
+        async with recorder.borrow(gate, light, 1000) as granted_hz:
+            assert granted_hz == 1000
+            await until(lambda: 0.001 in periods)
+            assert (await failure(client.op("record", pin="light", rate_hz=5))).code is Code.BUSY
+        await until(lambda: periods[-1] == 0.02)
+        async with recorder.borrow(gate, light, 50):
+            await client.op("record", pin="light", rate_hz=0)
+            periods.clear()
+            await until(lambda: len(periods) > 2)
+        await client.call("get_info")
+        periods.clear()
+        await asyncio.sleep(0.2)
+        assert not periods
 
 
 async def test_record_says_the_rate_that_a_slow_board_reaches():

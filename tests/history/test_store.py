@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pinbridge.errors import Code
-from pinbridge.history import retention, writer
+from pinbridge.history import database, retention, writer
 from pinbridge.history.database import open_for_writing, transaction
 from pinbridge.history.records import Gap, Happening
 from pinbridge.history.settings import read_settings
@@ -165,6 +165,27 @@ async def test_the_queue_is_bounded_while_the_file_is_locked(home, monkeypatch):
         lost = history.writer.not_stored["samples"]
         assert lost >= 8000
         assert (await ask(history))["stats"]["count"] == 10_000 - lost
+
+
+async def test_samples_wait_out_a_long_lock(home, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_S", 0.01)
+    with opened(home) as history:
+        await history.flush()
+        with closing(sqlite3.connect(home / "history.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            history.add(run([1, 2]))
+            assert "locked" in (await status(history))["problem"]
+        await until(lambda: not history.problem)
+        assert (await ask(history))["stats"]["count"] == 2
+
+
+async def test_deleting_the_file_starts_a_new_one(home):
+    with opened(home) as history:
+        history.add(run([1, 2]))
+        await history.flush()
+        (home / "history.db").unlink()
+        history.add(run([3], first=2))
+        assert (await ask(history))["series"] == [[0, 3]]
 
 
 def newer(path):

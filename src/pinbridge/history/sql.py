@@ -47,15 +47,21 @@ def run_query(db: sqlite3.Connection, sql: str, max_rows: int, timeout_s: float)
         return sqlite3.SQLITE_DENY
 
     db.set_authorizer(authorize)
-    # A progress handler would wait for Python's lock each time that it ran.
-    alarm = threading.Timer(timeout_s, db.interrupt)
+    done = threading.Event()
+
+    def interrupt() -> None:
+        """From a thread, since a progress handler would wait for Python's lock each time."""
+        while not done.wait(timeout_s):  # again, in case the statement had not yet begun
+            db.interrupt()
+
+    alarm = threading.Thread(target=interrupt)
     alarm.start()
     try:
         return _collect(db.execute(sql), max_rows)
     except (sqlite3.Error, ValueError, MemoryError) as error:
         raise _explain(error, bool(denied), timeout_s) from None
     finally:
-        alarm.cancel()
+        done.set()
         alarm.join()
 
 

@@ -48,7 +48,7 @@ class Writer:
 
     def put(self, records: Sequence[Record]) -> None:
         """Queue records that belong in one transaction."""
-        weight = sum(RECORD_WEIGHT + (len(r.values) if isinstance(r, Run) else 0) for r in records)
+        weight = _weight(records)
         with self._changed:
             if self._closing or self._queued + weight > MAX_QUEUED:
                 self._count_lost(records)
@@ -114,7 +114,7 @@ class Writer:
         with self._changed:
             lost, self._lost = self._lost, {}
         try:
-            db = self._db = self._db or open_for_writing(self._settings.path)
+            db = self._open()
             self.may_read = True
             with transaction(db):
                 store(db, [*lost.values(), *records])
@@ -123,11 +123,30 @@ class Writer:
             with self._changed:
                 for gap in lost.values():
                     self._remember(gap)
-                self._count_lost(records)
+                if _is_locked(error) and not self._closing:
+                    self._try_again(records)
+                else:
+                    self._count_lost(records)
         else:
             # On a full disk a transaction with nothing in it succeeds, and proves nothing.
             if records or lost or not self.not_stored:
                 self.problem = None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._db and not self._settings.path.exists():  # deleting it is a way to start afresh
+            self._db.close()
+            self._db = None
+        self._db = self._db or open_for_writing(self._settings.path)
+        return self._db
+
+    def _try_again(self, records: list[Record]) -> None:
+        """Another program holds the file, perhaps for long. Readers need not wait for that."""
+        for flushed in [item for item in self._queue if isinstance(item, Future)]:
+            self._queue.remove(flushed)
+            flushed.set_result(None)
+        self._hurry = False
+        self._queue.appendleft((records, weight := _weight(records)))
+        self._queued += weight
 
     def _prune(self) -> bool:
         try:
@@ -139,6 +158,8 @@ class Writer:
     def _report(self, error: Exception) -> None:
         if isinstance(error, PinbridgeError):
             problem, self.may_read = error.message, False
+        elif _is_locked(error):
+            problem = f"Another program has locked {self._settings.path}. New samples wait for it."
         else:
             reason = error.strerror if isinstance(error, OSError) else error
             problem = (
@@ -177,3 +198,11 @@ class Writer:
             )
         elif len(self._lost) < MAX_LOST_SPANS:
             self._lost[key] = gap
+
+
+def _weight(records: Iterable[Record]) -> int:
+    return sum(RECORD_WEIGHT + (len(r.values) if isinstance(r, Run) else 0) for r in records)
+
+
+def _is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")

@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from pinbridge.boards.board import Board, State
 from pinbridge.boards.gate import Gate
-from pinbridge.errors import PinbridgeError
+from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Crossing, Described, Event, Notice, Samples
 from pinbridge.history.records import Call
 from pinbridge.history.timing.base import RESET
@@ -52,6 +52,10 @@ class BoardRecorder:
             if not rate_hz:
                 self._stopped.add(pin.number)
                 return self._end(former) if former else {"resource": pin.title}
+            if pin.number in self._source.lent:
+                raise PinbridgeError(
+                    Code.BUSY, f"A script is capturing {pin.title}. Record it when that is done."
+                )
             recording = PinRecording(self._source, gate, pin, rate_hz)
             if former:
                 former.suspend()
@@ -62,6 +66,7 @@ class BoardRecorder:
                 # A rate that is refused leaves the pin as it was.
                 self.recordings.pop(pin.number, None)
                 if former and not (former.ending and former.ending.cancelled()):
+                    recording.cancel()
                     self.recordings[pin.number] = former
                     former.resume()
                 else:
@@ -74,6 +79,31 @@ class BoardRecorder:
                 recording.ending = loop.call_later(duration_s, self._end, recording)
         await recording.try_out()
         return recording.describe()
+
+    @asynccontextmanager
+    async def borrow(self, pin: Pin, rate_hz: float) -> AsyncIterator[float | None]:
+        """Have a pin stream for somebody else. Its recording, if any, goes on at that rate."""
+        source, recording = self._source, self.recordings.get(pin.number)
+        if pin.number in source.lent or self._changing.locked():
+            yield None
+            return
+        running_hz = recording.streams_at(rate_hz) if recording else None
+        source.lent.add(pin.number)
+        try:
+            if recording and not running_hz:
+                recording.suspend()
+            granted_hz = running_hz or await source.stream(pin, rate_hz)
+            if granted_hz:
+                yield granted_hz
+                return
+        finally:
+            source.lent.discard(pin.number)
+            recording = self.recordings.get(pin.number)
+            if not (recording and running_hz):
+                source.stream(pin, 0)
+            if recording and self._board.state is State.ONLINE:
+                recording.resume()
+        yield None
 
     def take_buffer(self, call: Call) -> None:
         """A buffer that somebody asked for is history too, and may have been emptied by that."""

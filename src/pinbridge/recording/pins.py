@@ -5,7 +5,6 @@ from collections import deque
 
 from pinbridge.boards.board import State
 from pinbridge.boards.gate import Gate
-from pinbridge.boards.queue import Exchange, Priority
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Samples
 from pinbridge.history.track import NOT_RECORDING
@@ -14,7 +13,6 @@ from pinbridge.recording.source import RETRY_S, Metronome, Source, in_units, num
 from pinbridge.vocabulary import ADC_READ, GPIO_READ
 
 MAX_POLL_HZ = 1000.0
-ARM_TIMEOUT_S = 5.0
 SILENT_STREAM_S = 3.0  # beyond two periods; then the stream is asked for again
 TRIAL_S = 0.4  # of polling, to see what rate it reaches
 EASY_SHARE = 0.2  # a poll that takes less of its period than this needs no trial
@@ -33,6 +31,7 @@ class PinRecording:
         self._track = source.track(pin.title)
         self._before = self._track.stored, self._track.missed
         self._streamed_hz: float | None = None
+        self._may_stream = False
         self._heard_s = 0.0
         self._polled_s: deque[float] = deque(maxlen=RATE_WINDOW)
         self._task: asyncio.Task[None] | None = None
@@ -42,6 +41,7 @@ class PinRecording:
         await self._arm()
         if self._streamed_hz is None:
             await self._poll()
+        self.suspend()  # it may have been resumed meanwhile
         self._task = asyncio.create_task(self._run(armed=True))
 
     async def try_out(self) -> None:
@@ -51,7 +51,7 @@ class PinRecording:
             await asyncio.sleep(TRIAL_S)
 
     def resume(self) -> None:
-        if self._task is None:
+        if self._task is None and self.pin.number not in self._source.lent:
             self._task = asyncio.create_task(self._run(armed=False))
 
     def suspend(self) -> None:
@@ -68,8 +68,12 @@ class PinRecording:
     def end(self) -> None:
         self.cancel()
         self._track.interrupt(NOT_RECORDING)
-        if self._streamed_hz is not None:
-            self._submit(0)
+        if self._may_stream and self.pin.number not in self._source.lent:
+            self._source.stream(self.pin, 0)
+
+    def streams_at(self, rate_hz: float) -> float | None:
+        """The rate of its stream, if that is running and at least as fast."""
+        return self._streamed_hz if self._task and (self._streamed_hz or 0) >= rate_hz else None
 
     def take(self, samples: Samples) -> None:
         if not samples.values:
@@ -107,13 +111,11 @@ class PinRecording:
             return 1 / max(self._period_s, self._source.board.queue.last_took_s)
         return min((len(polled) - 1) / (polled[-1] - polled[0]), 1 / self._period_s)
 
-    def _submit(self, rate_hz: float) -> "asyncio.Future[float | None]":
-        exchange = Exchange(lambda driver: driver.stream(self.pin, rate_hz), ARM_TIMEOUT_S)
-        return self._source.board.submit(exchange, Priority.CALL)
-
     async def _arm(self) -> None:
         self._gate.policy.decide(reader_of(self.pin), {"pin": self.pin.number})
-        self._streamed_hz = await self._submit(self.asked_hz) or None
+        self._may_stream = True  # even if this wait is cancelled
+        self._streamed_hz = await self._source.stream(self.pin, self.asked_hz) or None
+        self._may_stream = self._streamed_hz is not None
         self._heard_s = self._source.history.clock.now()
         self._polled_s.clear()
 

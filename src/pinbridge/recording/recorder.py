@@ -1,13 +1,16 @@
 """The collectors of all of a hub's boards."""
 
+from contextlib import AbstractAsyncContextManager, nullcontext
+
 from pinbridge.boards.board import Board, State
 from pinbridge.boards.gate import Gate
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history import History
 from pinbridge.history.database import unavailable
 from pinbridge.history.records import Call, Record
-from pinbridge.model import Json
+from pinbridge.model import Json, Pin
 from pinbridge.recording.board import BoardRecorder
+from pinbridge.recording.pins import reader_of
 from pinbridge.recording.tools import is_buffer
 
 MIN_RATE_HZ = 1 / 86400
@@ -40,6 +43,16 @@ class Recorder:
             raise gate.board.unavailable()
         recorder = self._boards[gate.board.name]
         return await recorder.record(gate, policy.pins.resolve(pin), rate_hz, duration_s)
+
+    def borrow(
+        self, gate: Gate, pin: Pin, rate_hz: float
+    ) -> AbstractAsyncContextManager[float | None]:
+        """Within it, the pin pushes `Samples` at the rate that it gives; None if it cannot."""
+        gate.policy.decide(reader_of(pin), {"pin": pin.number})
+        recorder = self._boards.get(gate.board.name)
+        return (
+            recorder.borrow(pin, rate_hz) if isinstance(recorder, BoardRecorder) else nullcontext()
+        )
 
     def describe(self) -> list[Json]:
         """Each pin that is being recorded, and whatever cannot be collected."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pinbridge.boards.board import Board
 from pinbridge.boards.caller import Caller, Owner
 from pinbridge.boards.gate import Gate
+from pinbridge.boards.queue import Exchange, Priority
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history.records import SIMULATED, Drain, Series
 from pinbridge.history.track import Past, Track
@@ -17,6 +18,7 @@ from pinbridge.schema import finite_number
 
 MAX_RESOURCES = 512  # a board names its own, and might make up a new one for every reply
 RETRY_S = 1.0
+STREAM_TIMEOUT_S = 5.0
 MIN_DECIMALS = 6
 
 
@@ -33,10 +35,15 @@ class Source:
         self.past: dict[str, Past] = {}
         self.tracks: dict[str, Track] = {}
         self.problems: dict[str, str] = {}  # by what is being collected
+        self.lent: set[int] = set()  # pins whose stream somebody has borrowed
         self._caller = Caller(Owner("recording"), background=True)
 
     async def ask(self, gate: Gate, tool: str, arguments: Mapping[str, Any]) -> Reply:
         return self.just_now(await gate.call(tool, arguments, self._caller))
+
+    def stream(self, pin: Pin, rate_hz: float) -> "asyncio.Future[float | None]":
+        exchange = Exchange(lambda driver: driver.stream(pin, rate_hz), STREAM_TIMEOUT_S)
+        return self.board.submit(exchange, Priority.CALL)
 
     def just_now(self, result: Json) -> Reply:
         """`result` must be that of the exchange which has just ended."""
