@@ -108,5 +108,7 @@ def _show_status(result: Json) -> None:
         echo("No hub is running.")
         return
     echo(f"Hub {result['version']}, process {result['pid']}")
+    if url := result.get("url"):
+        echo(f"Dashboard: {url}/")
     echo(f"Clients: {', '.join(result['clients']) or 'none'}")
     table([(board["id"], board["state"], board["address"]) for board in result["boards"]])

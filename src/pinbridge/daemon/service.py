@@ -73,6 +73,7 @@ class Service:
             "running": True,
             "pid": os.getpid(),
             "version": __version__,
+            "url": self.door.site and self.door.site.listener.url,
             "clients": sorted(session.owner.name for session in self.sessions),
             "boards": [
                 {"id": name, "address": str(board.address), "state": board.state.value}

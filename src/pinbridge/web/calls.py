@@ -77,12 +77,12 @@ def _alike(first: Call, second: Call) -> bool:
 
 def _row(number: int, call: Call, times: int) -> Json:
     arguments = call.arguments or {}
+    expected = {**arguments, "confirmed": True}
     news = {
         key: value
         for key, value in (call.result or {}).items()
-        if key not in _REPEATED and (key not in arguments or arguments[key] != value)
+        if key not in _REPEATED and (key not in expected or expected[key] != value)
     }
-    failure = call.error and (call.error.get("message") or call.error.get("code"))
     return {
         "id": number,
         "time": call.started_s * 1000,
@@ -91,10 +91,16 @@ def _row(number: int, call: Call, times: int) -> Json:
         "tool": printable(call.tool, 60),
         "arguments": _pairs(arguments),
         "status": call.status,
-        "outcome": printable(str(failure), MAX_TEXT) if failure else _pairs(news),
+        "outcome": _cause(call.error) if call.error else _pairs(news),
         "latency_ms": call.latency_ms,
         "times": times,
     }
+
+
+def _cause(error: Mapping[str, object]) -> str:
+    """Without the advice to the agent, which follows these words."""
+    message = str(error.get("message") or error.get("code"))
+    return printable(message.partition(" Nothing was sent.")[0], MAX_TEXT)
 
 
 def _pairs(fields: Mapping[str, object]) -> str:

@@ -11,6 +11,7 @@ from pinbridge.events import Edge, Event, MadeSafe, Notice
 from pinbridge.history.records import Call, Run
 from pinbridge.model import Mode, Pin
 from pinbridge.policy.levels import Drive, safe_drive
+from pinbridge.policy.rules import Policy
 from pinbridge.schema import finite_number
 from pinbridge.vocabulary import ADC_READ, GPIO_READ, SET_PIN_MODE, WRITERS
 from pinbridge.web.traces import Trace
@@ -36,6 +37,10 @@ class Signals:
     @property
     def gates(self) -> list[Gate]:
         return [*self.board.gates, self._own_gate]
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        return tuple(gate.policy for gate in self.gates if self.board.description)
 
     def find_pin(self, alias: object) -> Pin | None:
         """Each client may have names of its own."""
@@ -71,7 +76,7 @@ class Signals:
             self._drive(output.pin, output.drive)
         elif tool == SET_PIN_MODE.name:
             self._driven.pop(pin.number, None)
-            self._lose(pin.number)
+            self.traces.pop(pin.number, None)
 
     def take_reading(self, pin: Pin, tool: str, result: Mapping[str, Any], period_s: float) -> None:
         given = result.get("scaled", result.get("value"))
@@ -84,12 +89,12 @@ class Signals:
         # While a recording flows, a single reading would hide the samples on their way.
         if not trace.rate_hz or time.time() - trace.time_us / 1e6 > 2 + 2 / trace.rate_hz:
             trace.rate_hz = 0
-            trace.add([_now_us()], [value], period_s)
+            trace.add_now(value, period_s)
 
     def _on_event(self, event: Event) -> None:
         match event:
             case Edge(number, level) if number not in self._driven:
-                self._trace(number, "level", "").add([_now_us()], [level], 0)
+                self._trace(number, "level", "").add_now(level, 0)
             case MadeSafe(number):
                 self._made_safe(number)
             case Notice("safe"):
@@ -109,7 +114,7 @@ class Signals:
         self._plot(pin.number, drive)
 
     def _plot(self, number: int, drive: Drive) -> None:
-        self._trace(number, drive.mode.value, "").add([_now_us()], [drive.wire_level], math.inf)
+        self._trace(number, drive.mode.value, "").add_now(drive.wire_level, math.inf)
 
     def _lose(self, number: int) -> None:
         if trace := self.traces.get(number):
@@ -124,7 +129,3 @@ class Signals:
             trace = self.traces[key] = Trace()
             trace.kind, trace.unit = kind, unit
         return trace
-
-
-def _now_us() -> int:
-    return time.time_ns() // 1000

@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import time
 from array import array
 from collections.abc import Sequence
 
@@ -34,6 +35,10 @@ class Trace:
                 self.time_us = times_us[end - 1]
             start = end
         del self._points[: -MAX_POINTS * _FIELDS]
+
+    def add_now(self, value: float, period_s: float) -> None:
+        """It counts even if the clock was just set back."""
+        self.add([max(time.time_ns() // 1000, self.time_us)], [value], period_s)
 
     def points(self, from_ms: float) -> list[list[float]]:
         """The newest point may still grow, so a reader asks from that point's own time."""

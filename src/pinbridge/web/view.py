@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from pinbridge.boards.board import Board, State
+from pinbridge.boards.board import Board
 from pinbridge.boards.gate import Gate
 from pinbridge.config.settings import BoardSettings, Settings
 from pinbridge.errors import PinbridgeError
@@ -21,11 +21,12 @@ from pinbridge.model import Json, Pin
 from pinbridge.ops.describe import describe_board, describe_pin
 from pinbridge.policy.levels import safe_drive
 from pinbridge.policy.pins import stricter
+from pinbridge.policy.rules import Policy
 from pinbridge.text import printable
 from pinbridge.web.calls import RecentCalls, stored_calls
 from pinbridge.web.signals import Signals
 from pinbridge.web.traces import Trace
-from pinbridge.web.watching import MAX_WATCHES, Watches, is_watchable
+from pinbridge.web.watching import MAX_WATCHES, Watches, watchable_pins
 
 RECALL_S = 2.0  # the page waits no longer for a busy disk
 
@@ -126,7 +127,8 @@ class View:
 
     def _in_full(self, signals: Signals, look: Look) -> Json:
         board = signals.board
-        pins = _pins_of(signals)
+        policies = signals.policies
+        pins, watchable = _pins_of(policies), watchable_pins(signals)
         facts = describe_board(signals.gates[0])
         log = board.log.read(look.log)
         if log.get("more"):  # a flood: the newest lines are the ones to see
@@ -135,12 +137,12 @@ class View:
             **{key: facts.get(key) for key in _FACTS},
             "id": board.name,
             "firmware": _firmware(facts["info"]),
-            "read_only": bool(board.gates and facts.get("read_only")),
+            "read_only": len(policies) > 1 and all(policy.read_only for policy in policies),
             "pins": [
                 describe_pin(pin)
                 | {
                     "title": pin.title,
-                    "watchable": is_watchable(signals, pin),
+                    "watchable": pin.number in watchable,
                     "problem": self._watches.problems.get((signals, pin.number)),
                 }
                 for pin in pins.values()
@@ -168,17 +170,18 @@ def _in_brief(board: Board) -> Json:
         "id": board.name,
         "state": board.state.value,
         "protocol": board.description and board.description.protocol,
-        "simulated": board.address.is_simulated,
+        "simulated": board.is_simulated,
         "on": sum(out.drive != safe_drive(out.pin, out.drive.mode) for out in outputs),
-        "unsafe": board.state is not State.ONLINE and any(out.due for out in outputs),
+        "unsafe": any(out.due for out in outputs),
     }
 
 
-def _pins_of(signals: Signals) -> dict[int, Pin]:
+@functools.lru_cache(maxsize=8)
+def _pins_of(policies: tuple[Policy, ...]) -> dict[int, Pin]:
     """Under the first client's names, with every client's limits."""
     pins: dict[int, Pin] = {}
-    for gate in signals.gates if signals.board.description else ():
-        for number, pin in gate.policy.pins.by_number.items():
+    for policy in policies:
+        for number, pin in policy.pins.by_number.items():
             first = pins.setdefault(number, pin)
             if (first.limits, first.name) != (pin.limits, pin.name):
                 limits = stricter(first.limits, pin.limits)

@@ -1,12 +1,13 @@
 """Reads the pins that a person chose to watch, for as long as a page goes on asking."""
 
 import asyncio
+import functools
 import time
 
 from pinbridge.boards.caller import Caller, Owner
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.model import Pin
 from pinbridge.policy.levels import is_declared_output
+from pinbridge.policy.rules import Policy
 from pinbridge.recording.pins import reader_of
 from pinbridge.web.signals import Signals
 
@@ -54,7 +55,7 @@ class Watches:
     async def _read(self, signals: Signals, number: int) -> None:
         gate = signals.gates[0]
         pin = (await gate.ready()).pins.resolve(number)
-        if not is_watchable(signals, pin):
+        if number not in watchable_pins(signals):
             raise PinbridgeError(
                 Code.PIN_IN_USE, "It is an output or off limits, so it is not read."
             )
@@ -63,15 +64,24 @@ class Watches:
         signals.take_reading(pin, tool, result, PERIOD_S)
 
 
-def is_watchable(signals: Signals, pin: Pin) -> bool:
-    """Nobody drives it, and every client's limits let it be read."""
+def watchable_pins(signals: Signals) -> frozenset[int]:
+    """Those that nobody drives, and that every client's limits let be read."""
     board = signals.board
     driven = {*board.outputs.by_pin, *(board.driver.outputs() if board.driver else ())}
-    if pin.number in driven or is_declared_output(pin.limits):
-        return False
-    arguments = {"pin": pin.number}
+    return _readable(signals.policies) - driven
+
+
+@functools.lru_cache(maxsize=MAX_WATCHES)
+def _readable(policies: tuple[Policy, ...]) -> frozenset[int]:
+    numbers = policies[0].pins.by_number if policies else ()
+    return frozenset(n for n in numbers if all(_may_read(policy, n) for policy in policies))
+
+
+def _may_read(policy: Policy, number: int) -> bool:
+    """A read makes a pin an input, so one that is meant as an output is left alone."""
+    pin = policy.pins.resolve(number)
     try:
-        decisions = [gate.policy.decide(reader_of(pin), arguments) for gate in signals.gates]
+        decision = policy.decide(reader_of(pin), {"pin": number})
     except PinbridgeError:
         return False
-    return not any(decision.needs_approval for decision in decisions)
+    return not (decision.needs_approval or is_declared_output(pin.limits))

@@ -9,7 +9,7 @@ const MAX_CALLS = 100; // of those that worked, and as many again of those that 
 const listJobs = list(byId("jobs"), "job-row", (row, job) => {
   write(row.state, job.waiting_for_approval ? "waiting" : job.state.replace("_", " "));
   mark(row.state, "data-state", job.waiting_for_approval ? "connecting" : job.state);
-  write(row.about, dotted(job.id, job.client, duration(job.elapsed_s)));
+  write(row.about, dotted(duration(job.elapsed_s), job.id, job.client));
   write(row.code, job.first_line);
   write(row.outcome, job.error ?? job.last_output);
   reveal(row.cancel, job.state === "running");
@@ -30,8 +30,8 @@ const listCalls = list(byId("calls"), "call-row", (row, call) => {
   const times = call.times > 1 && `×${number(call.times)}`;
   write(row.tag, dotted(call.status !== "ok" && call.status, times));
   write(row.outcome, call.outcome);
-  const took = `${call.latency_ms.toFixed(call.latency_ms < 10 ? 1 : 0)} ms`;
-  write(row.about, dotted(clock(call.time), call.client, call.device, took));
+  write(row.about, dotted(clock(call.time), call.device, call.client));
+  write(row.took, `${call.latency_ms.toFixed(call.latency_ms < 10 ? 1 : 0)} ms`);
 });
 
 let calls = [];

@@ -92,7 +92,7 @@ export function showBoard(board, now, historyProblem) {
   showTags(Object.keys(tags).filter((tag) => tags[tag]));
   const baud = board.baud && `${board.baud} baud`;
   write(heading.facts, dotted(board.firmware, board.protocol, board.address, baud));
-  const unsafe = board.state !== "online" && board.pins_not_yet_safe;
+  const unsafe = board.pins_not_yet_safe;
   const problems = [
     board.reason,
     unsafe && `These pins may still be on: ${unsafe.join(", ")}.`,
@@ -101,6 +101,6 @@ export function showBoard(board, now, historyProblem) {
   ];
   showProblems(problems.filter(Boolean));
   showSignals(board, now);
-  listPins(board.pins.toSorted((a, b) => !a.name - !b.name));
+  listPins(board.pins.toSorted((a, b) => !a.name - !b.name || a.pin - b.pin));
   showLog(board.log);
 }

@@ -12,7 +12,7 @@ const KINDS = {
   reading: {},
   level: { scale: [0, 1], words: ["low", "high"] },
   output: { scale: [0, 1], words: ["low", "high"], driven: true },
-  pwm: { scale: [0, 255], unit: "/ 255", driven: true },
+  pwm: { scale: [0, 255], unit: "/255", driven: true },
   servo: { scale: [0, 180], unit: "°", driven: true },
 };
 
@@ -46,8 +46,8 @@ function noteOn(signal, now) {
   }
   if (value === null) return "not known since a reset or a fault";
   if (!output) return "at its safe value";
-  const left = output.left_s && `off in ${duration(output.left_s)}`;
-  return dotted(`set by ${output.owner}`, output.held && "held", left);
+  const left = output.left_s && `safe in ${duration(output.left_s)}`;
+  return dotted(left, output.held && "held", `by ${output.owner}`);
 }
 
 const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view }) => {
@@ -58,6 +58,7 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
   write(row.value, signal.value === null ? "unknown" : say(signal.value));
   write(row.unit, signal.value === null ? "" : (unit ?? signal.unit));
   write(row.note, noteOn(signal, now));
+  mark(row.root, "title", `${signal.title}: ${row.note.textContent}`);
   mark(row.root, "data-driven", Boolean(driven));
   mark(row.root, "data-small", Boolean(scale));
   mark(row.root, "data-fresh", isFresh(signal, now));
@@ -78,7 +79,8 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
 export function showSignals(board, now) {
   traces = new Map(board.signals.map((signal) => [signal.id, merged(signal)]));
   const view = { device: board.id, now, rangeS: Number(byId("range").querySelector(":checked").value) };
-  const isOutput = (signal) => Boolean(KINDS[signal.kind].scale);
-  const order = (a, b) => isOutput(a) - isOutput(b) || natural(a.title, b.title);
+  // Analog pins, then the small tiles of digital pins and outputs, then the firmware's own values.
+  const group = ({ pin, kind }) => (pin === null ? 2 : KINDS[kind].scale ? 1 : 0);
+  const order = (a, b) => group(a) - group(b) || natural(a.title, b.title);
   listSignals(board.signals.toSorted(order).map((signal) => ({ signal, view })));
 }
