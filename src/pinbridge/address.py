@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote, urlsplit
 
 from pinbridge.arguments import check_value
@@ -15,23 +15,34 @@ PROTOCOLS = ("mcpu", "firmata", "emmcp")
 FORMS = "a port (/dev/ttyACM0, COM3), tcp://HOST:PORT, mqtt://HOST:PORT/NAME or sim://" + "|".join(
     PROTOCOLS
 )
-BAUD = Parameter("baud", "integer", minimum=300, maximum=12_000_000)
+BAUD = Parameter("baud", "integer", "Try only this rate", minimum=300, maximum=12_000_000)
 
-_OPTIONS = {
+_TLSOPTIONS = ("ca", "cert", "key")
+_FILEOPTIONS = (*_TLSOPTIONS, "password_file")
+OPTIONS = {
     option.name: option
     for option in (
-        Parameter("protocol", "string", choices=PROTOCOLS),
+        Parameter("protocol", "string", "Try only this protocol", choices=PROTOCOLS),
         BAUD,
-        Parameter("reset", "boolean"),
-        Parameter("token", "string"),
-        Parameter("vref", "number", minimum=0.1, maximum=50),
-        Parameter("link", "string", choices=("fast", "plain")),
-        Parameter("partial", "boolean"),
-        Parameter("gap_ms", "integer", minimum=0, maximum=5000),
+        Parameter("reset", "boolean", "`false` leaves DTR and RTS alone, where the OS allows"),
+        Parameter("token", "string", "The secret of a network board"),
+        Parameter(
+            "vref", "number", "A Firmata board's ADC reference, in volts", minimum=0.1, maximum=50
+        ),
+        Parameter(
+            "link",
+            "string",
+            "`plain` does without checksums and the watchdog",
+            choices=("fast", "plain"),
+        ),
+        Parameter("partial", "boolean", "Let an emMCP call leave out some properties"),
+        Parameter("gap_ms", "integer", "Pause between emMCP messages", minimum=0, maximum=5000),
+        *(Parameter(name, "string") for name in _FILEOPTIONS),
     )
 }
 _WINDOWS_PORT = re.compile(r"(?:\\\\\.\\)?(COM[0-9]+):?", re.IGNORECASE)
-_NETWORK_SCHEMES = ("tcp", "mqtt", "mqtts")
+_BROKER_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_NETWORK_SCHEMES = ("tcp", *_BROKER_PORTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +69,20 @@ class Address:
         return self.scheme in _NETWORK_SCHEMES
 
     @property
+    def is_remote(self) -> bool:
+        """Whether it is behind a gateway."""
+        return self.scheme in _BROKER_PORTS
+
+    @property
+    def is_fleet(self) -> bool:
+        """Whether it stands for all the boards on a broker."""
+        return self.is_remote and self.path == "*"
+
+    @property
+    def broker(self) -> "Address":
+        return replace(self, path="")
+
+    @property
     def is_simulated(self) -> bool:
         return self.scheme == "sim"
 
@@ -70,7 +95,7 @@ class Address:
         """The same for every spelling of one place. A link's target can change, so ask afresh."""
         if self.scheme == "serial":
             return port_place(self.target)
-        return str(self).replace("//localhost:", "//127.0.0.1:")
+        return str(self).casefold().replace("//localhost:", "//127.0.0.1:")
 
 
 def port_place(path: str) -> str:
@@ -83,6 +108,8 @@ def port_place(path: str) -> str:
 def parse_address(text: str) -> Address:
     where, _, query = text.strip().partition("?")
     where = where.strip()
+    if re.match(r"mqtts?://([^@]*[?#]|[^@/]*/)[^=]*@", text.strip(), re.IGNORECASE):
+        raise _invalid("In a broker's user name or password, write / ? # as %2F %3F %23.")
     options = _parse_options(query)
     if windows := _WINDOWS_PORT.fullmatch(where):
         return Address("serial", windows[1].upper(), options=options)
@@ -104,6 +131,9 @@ def parse_address(text: str) -> Address:
         raise _not_an_address(where)
     username = parts.username and unquote(parts.username)
     password = parts.password and unquote(parts.password)
+    if parts.scheme != "mqtts" and options.keys() & _TLSOPTIONS:
+        raise _invalid("`ca`, `cert` and `key` are for TLS. Begin the address with mqtts://.")
+    port = port or _BROKER_PORTS[parts.scheme]
     return Address(parts.scheme, host, port, path, options, username, password)
 
 
@@ -111,15 +141,23 @@ def _parse_options(query: str) -> dict[str, str]:
     options = {}
     for pair in filter(str.strip, query.split("&")):
         name, _, value = (unquote(part).strip() for part in pair.partition("="))
-        option = _OPTIONS.get(name.lower())
+        option = OPTIONS.get(name.lower())
         if option is None:
             raise PinbridgeError(
                 Code.INVALID_ARGUMENT,
-                f"An address has no option `{printable(name, 20)}`. It has: {choices(_OPTIONS)}.",
+                f"An address has no option `{printable(name, 20)}`. It has: {choices(OPTIONS)}.",
             )
         checked = check_value(option, value)
+        if option.name in _FILEOPTIONS:
+            checked = os.path.expanduser(checked)  # noqa: PTH111
+            if not os.path.isabs(checked):  # noqa: PTH117
+                raise _invalid(f"Give `{option.name}` as a whole path: the hub runs elsewhere.")
         options[option.name] = str(checked).lower() if isinstance(checked, bool) else str(checked)
     return options
+
+
+def _invalid(message: str) -> PinbridgeError:
+    return PinbridgeError(Code.INVALID_ARGUMENT, message)
 
 
 def _not_an_address(text: str) -> PinbridgeError:

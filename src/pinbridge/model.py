@@ -96,6 +96,7 @@ class Tool:
     queries_when_empty: bool = False  # a call with no arguments is a read
     approval: bool = False
     poll_ms: int | None = None
+    timeout_s: float | None = None  # in place of the default, where no setting gives one
     portable_name: str = ""  # a driver's suggestion, where `name` would not survive in ASCII
 
 
@@ -109,6 +110,8 @@ class Description:
     pins: tuple[Pin, ...] = ()
     tools: tuple[Tool, ...] = ()
     watchdog: bool = False  # the board makes outputs safe by itself when the host is gone
+    read_only: bool = False  # by the settings of its gateway
+    simulated: bool = False  # as its gateway says
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,9 +58,10 @@ class Approvals:
             )
         self._settle(ticket, allow, by)
 
-    def withdraw_all(self) -> None:
+    def withdraw_all(self, device: str | None = None) -> None:
         for ticket in list(self._tickets.values()):
-            self._discard(ticket.id)
+            if device in (None, ticket.device):
+                self._discard(ticket.id)
 
     async def obtain(self, device: str, request: Request, caller: Caller) -> None:
         """Return once a person has approved this very call; raise otherwise."""

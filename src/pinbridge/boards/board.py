@@ -36,7 +36,15 @@ class State(StrEnum):
 
 
 class Board:
-    def __init__(self, name: str, address: Address, history: History) -> None:
+    def __init__(
+        self,
+        name: str,
+        address: Address,
+        history: History,
+        remote: Callable[["Board", Context], Connector] | None = None,
+    ) -> None:
+        """`remote` makes the connector of a board that is behind a gateway."""
+        self._remote = remote
         self.name = name  # in history, and to people; each client may have its own id for it
         self.address = address
         self.history = history
@@ -55,6 +63,10 @@ class Board:
         self._changed = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._switching = asyncio.Lock()
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.address.is_simulated or bool(self.description and self.description.simulated)
 
     def listen(self, listener: Callable[[Event], None]) -> Callable[[], None]:
         """Hear every event; `Described` follows each connection. Returns how to stop."""
@@ -89,11 +101,11 @@ class Board:
     def unavailable(self) -> PinbridgeError:
         return PinbridgeError(Code.OFFLINE, f"{self.name} is {self.state}. {self.reason}".strip())
 
-    async def settle(self, timeout_s: float = SETTLE_S) -> None:
-        """Wait until it is known whether the board answers."""
+    async def settle(self, timeout_s: float = SETTLE_S, thorough: bool = False) -> None:
+        """Wait until it is known whether the board answers; if `thorough`, at any baud rate."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
-                while self.state is State.CONNECTING:
+                while self.state is State.CONNECTING or (thorough and self.connector.searching):
                     self._changed.clear()
                     await self._changed.wait()
 
@@ -129,6 +141,8 @@ class Board:
         context = Context(
             self.emit, self.address.options, {}, memory.facts, memory.save, self._is_output
         )
+        if self._remote and self.address.is_remote:
+            return self._remote(self, context)
         return CONNECTORS[self.address.scheme](self.address, context)
 
     def _is_output(self, number: int) -> bool:

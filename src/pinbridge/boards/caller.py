@@ -23,3 +23,4 @@ class Caller:
     ask: Ask | None = None
     waits_for_approval: bool = False  # with nobody to ask, wait for `pinbridge approve`
     background: bool = False  # yields to other calls, and is left out of the audit
+    start_by: float | None = None  # on history's steady clock; after that it is not sent

@@ -35,9 +35,17 @@ class Connector(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
+    async def catch_up(self) -> None:  # noqa: B027
+        """Wait for what has been recorded of the board elsewhere to reach history."""
+
     def places(self) -> set[str]:
         """Every name for where the board is now."""
         return {self.address.place}
+
+    @property
+    def searching(self) -> bool:
+        """Whether a board that has not answered may yet be found at another baud rate."""
+        return False
 
     @property
     def proves_identity(self) -> bool:
@@ -76,6 +84,10 @@ class WireConnector(Connector):
             self.link.close()
             await self.link.wait_released()
 
+    @property
+    def searching(self) -> bool:
+        return bool(self.link and not self.link.ended.done() and self._detector.searching)
+
     def _remember(self, protocol: str, baud: int | None) -> None:
         self.context.remembered.update(protocol=protocol, baud=baud)
         self.context.save()
@@ -110,6 +122,18 @@ class SerialConnector(WireConnector):
 
 class TcpConnector(WireConnector):
     retry_s = 0.4
+
+    async def connect(self, report: Report) -> Driver:
+        driver = await super().connect(report)
+        link = self.link
+
+        def give_up_socket(ended: "asyncio.Future[PinbridgeError]") -> None:
+            # A board that has rebooted or changed network no longer knows this connection.
+            if link and ended.result().code is not Code.RESET:
+                link.close(ended.result().message)
+
+        driver.ended.add_done_callback(give_up_socket)
+        return driver
 
     async def _open(self) -> Link:
         return await open_tcp(self.address)

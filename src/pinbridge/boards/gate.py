@@ -56,13 +56,18 @@ class Gate:
             self._policy = Policy(description, self._rules(), self._read_only)
         return self._policy
 
+    def with_more_rules(self, more: Callable[[], Sequence[BoardSettings]]) -> "Gate":
+        return Gate(
+            self.id, self.board, lambda: [*self._rules(), *more()], self._read_only, self._approvals
+        )
+
     def rules_changed(self) -> None:
         self._policy = None
 
     async def ready(self) -> Policy:
         """Wait for a board that is connecting; raise at once for one that is known to be away."""
         if self.board.state is State.CONNECTING:
-            await self.board.settle()
+            await self.board.settle(thorough=True)
         if self.board.state is not State.ONLINE:
             raise self.board.unavailable()
         return self.policy
@@ -114,6 +119,10 @@ class Gate:
                 request.timeout_s,
                 owner,
             )
+        if caller.background and request.tool.standard:
+            # A dead board should show as one in seconds, even while it is being recorded.
+            exchange.timeout_s = min(exchange.timeout_s, board.queue.patience_s)
+        exchange.start_by = caller.start_by
         priority = Priority.BACKGROUND if caller.background else Priority.CALL
         result: Json = await board.submit(exchange, priority)
         if request.pin and request.tool.name == ADC_READ.name:

@@ -99,6 +99,9 @@ class Outputs:
             if output.owner is owner:
                 output.owner = heir
 
+    def is_driven_by(self, owner: Owner) -> bool:
+        return owner in self._claims.values() or owner in self.custom.values()
+
     def include(self, pin: Pin, mode: Mode) -> None:
         """Take on an output that nobody here has set."""
         self.by_pin.setdefault(pin.number, Output(pin, Drive(mode, 0)))
@@ -198,8 +201,10 @@ class Outputs:
         if safe is None:
             self.forget(number)
             return {"state": "safe", "note": "a servo with no safe value stays where it is"}
-        await driver.call(request_to_drive(output.pin, safe, SAFE_WRITE_TIMEOUT_S))
+        written = await driver.make_safe(request_to_drive(output.pin, safe, SAFE_WRITE_TIMEOUT_S))
         self.forget(number)
+        if not written:
+            return {"state": "taken_over"}
         what = f"Pin {pin_phrase(output.pin)} set to its safe value {safe.wire_level}"
         self._emit(Notice("safe", f"{what}: {output.due}."))
         return {"state": "safe", "value": safe.wire_level}

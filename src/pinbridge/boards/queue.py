@@ -11,6 +11,7 @@ from typing import Any
 from pinbridge.boards.caller import Owner
 from pinbridge.drivers.base import PING_TIMEOUT_S, Driver
 from pinbridge.errors import Code, PinbridgeError, internal_error
+from pinbridge.history.clock import steady_time
 
 MAX_QUEUED = 2048
 MAX_WAIT_S = 30.0  # a command that has waited longer is no longer what its sender meant
@@ -33,6 +34,7 @@ class Exchange:
     run: Callable[[Driver], Awaitable[Any]]
     timeout_s: float
     writer: Owner | None = None  # set on a write, which a stop or its owner's end drops
+    start_by: float | None = None
     queued_at: float = 0.0
     outcome: "asyncio.Future[Any]" = field(
         default_factory=lambda: asyncio.get_running_loop().create_future()
@@ -53,7 +55,7 @@ class ExchangeQueue:
         self.last_took_s = 0.0  # of the last exchange that succeeded, without its wait
         self._background_since = 0.0  # when calls began to keep background work waiting
         self._background_ran = False
-        self._ping_timeout_s = PING_TIMEOUT_S
+        self.patience_s = PING_TIMEOUT_S  # for what a board answers at once
 
     def submit(self, exchange: Exchange, priority: Priority) -> "asyncio.Future[Any]":
         lane = self._lanes[priority]
@@ -89,7 +91,7 @@ class ExchangeQueue:
                 if exchange := self._next():
                     await self._run(exchange, driver)
                 elif self._loop.time() >= ping_due:
-                    await self._check_alive(driver, driver.ping(), self._ping_timeout_s)
+                    await self._check_alive(driver, driver.ping(), self.patience_s)
                 else:
                     # An alarm that rings early is cheaper than a new one for every call.
                     if alarm is None or alarm.when() <= self._loop.time() + 0.02:
@@ -120,6 +122,8 @@ class ExchangeQueue:
                         Code.BUSY, f"The board was busy for {MAX_WAIT_S:g} s. Nothing was sent."
                     )
                 )
+            if exchange.start_by is not None and steady_time() > exchange.start_by:
+                exchange.fail(PinbridgeError(Code.BUSY, "The board was busy. Nothing was sent."))
             if not exchange.outcome.done():
                 self._background_ran = lane is background
                 return exchange
@@ -135,8 +139,10 @@ class ExchangeQueue:
             exchange.fail(error)
         except TimeoutError:
             exchange.fail(_timed_out(exchange))
-            limit = exchange.timeout_s + self._ping_timeout_s
+            limit = exchange.timeout_s + self.patience_s
             await self._check_alive(driver, driver.recover(exchange.timeout_s), limit)
+            if exchange.timeout_s == self.patience_s:
+                self._grow_patience()
         except asyncio.CancelledError:
             exchange.fail(
                 PinbridgeError(Code.OFFLINE, "The board was released.", may_have_run=True)
@@ -150,13 +156,16 @@ class ExchangeQueue:
                 exchange.outcome.set_result(result)
         self._last_exchange = self._loop.time()
 
+    def _grow_patience(self) -> None:
+        """A board that was too slow may only be a sketch with a slow loop."""
+        self.patience_s = min(2 * self.patience_s, MAX_PING_TIMEOUT_S)
+
     async def _check_alive(self, driver: Driver, check: Awaitable[None], limit_s: float) -> None:
         try:
             async with asyncio.timeout(limit_s):
                 await check
         except TimeoutError:
-            # If it comes back, it may only be a sketch with a slow loop.
-            self._ping_timeout_s = min(2 * self._ping_timeout_s, MAX_PING_TIMEOUT_S)
+            self._grow_patience()
             driver.end(PinbridgeError(Code.OFFLINE, "The board has stopped answering."))
         except PinbridgeError as error:
             _log.debug("A ping failed: %s", error)

@@ -28,31 +28,38 @@ async def release_owner(
     custom = board.outputs.custom
     # The firmware's stop handler ends everything, so it waits for the last owner.
     if custom and all(by is not None and by.ended for by in custom.values()):
-        attempts.append(_halt(board))
+        attempts.append(halt_firmware(board))
     return await report_safe(attempts, LEAVING_PATIENCE_S)
 
 
 async def release_board(board: Board, why: str) -> list[Json]:
     """Before the port is given up: only what is held with no time limit stays on."""
-    board.stops += 1
-    board.queue.drop(Code.STOPPED, f"{why}.", lambda exchange: exchange.writer is not None)
+    drop_writes(board, f"{why}.")
     ending = [out for out in board.outputs.by_pin.values() if not out.held or out.timer or out.due]
     attempts = [_attempt(board, output, why) for output in ending]
     if board.outputs.custom and all(board.outputs.custom.values()):
-        attempts.append(_halt(board))
+        attempts.append(halt_firmware(board))
     return await report_safe(attempts, PATIENCE_S)
+
+
+def drop_writes(board: Board, why: str) -> None:
+    """Those that are queued, and those still on their way through a gate."""
+    board.stops += 1
+    board.queue.drop(Code.STOPPED, why, lambda exchange: exchange.writer is not None)
 
 
 def begin_stop(board: Board, by: str) -> list[Attempt]:
     """Queue every safe write now, those known to be on first."""
     why = f"stop by {by}"
-    board.stops += 1
-    board.queue.drop(Code.STOPPED, "A stop came first.", lambda e: e.writer is not None)
+    drop_writes(board, "A stop came first.")
+    elsewhere = board.driver.stop_elsewhere(by) if board.driver else None
     known = sorted(board.outputs.by_pin.values(), key=lambda output: output.drive.level == 0)
     attempts = [_attempt(board, output, why) for output in known]
     if board.outputs.custom or (board.description and board.description.watchdog):
-        attempts.append(_halt(board))
-    attempts += [_attempt(board, output, why) for output in _include_the_rest(board)]
+        attempts.append(halt_firmware(board))
+    attempts += [_attempt(board, output, why) for output in include_the_rest(board)]
+    if elsewhere:
+        attempts.append(({"device": board.name}, elsewhere))
     board.emit(Notice("stop", f"Stop by {by}."))
     return attempts
 
@@ -68,7 +75,7 @@ async def finish_stop(board: Board, attempts: list[Attempt], by: str) -> list[Js
     return [report for report in reports if report["state"] != "nothing"]
 
 
-def _include_the_rest(board: Board) -> list[Output]:
+def include_the_rest(board: Board, only: int | None = None) -> list[Output]:
     """Outputs that no client here has set: a sketch, or an earlier run, may have."""
     if board.description is None or all(gate.policy.read_only for gate in board.gates):
         return []
@@ -82,7 +89,8 @@ def _include_the_rest(board: Board) -> list[Output]:
         mode = in_use.get(pin.number)
         if mode is None and limits.safe is not None and Mode.OUTPUT in pin.modes:
             mode = Mode.OUTPUT if limits.safe in (0, 1, FULL_DUTY) else None
-        if mode and limits.allow and pin.number not in board.outputs.by_pin:
+        unknown = pin.number not in board.outputs.by_pin
+        if mode and limits.allow and unknown and only in (None, pin.number):
             board.outputs.include(replace(pin, limits=limits), mode)
             included.append(board.outputs.by_pin[pin.number])
     return included
@@ -93,7 +101,7 @@ def _attempt(board: Board, output: Output, why: str) -> Attempt:
     return fields, board.outputs.make_safe(output, why)
 
 
-def _halt(board: Board) -> Attempt:
+def halt_firmware(board: Board) -> Attempt:
     tools = list(board.outputs.custom)
 
     async def halt(driver: Driver) -> Json:

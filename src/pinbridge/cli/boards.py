@@ -46,6 +46,8 @@ def devices(match: str) -> None:
             page = hub.run("list_devices", {"match": match, "offset": page["next_offset"]})
             listed += page["devices"]
         show({"devices": listed}, _show_devices)
+        if "warning" in page:
+            echo(page["warning"], err=True)
 
 
 @click.command()

@@ -51,13 +51,16 @@ def launch_of(device: str | None = None) -> Launch:
     return launch_from_here(named, given.get("config"), given.get("read_only", False))
 
 
+def named_boards() -> list[str]:
+    """The id, or else the address, of each `--device`."""
+    options = click.get_current_context().meta.get("device", ())
+    return [entry if _ADDRESS.match(entry) else entry.partition("=")[0] for entry in options]
+
+
 def chosen(device: str | None) -> str | None:
     """The board that a command is about: its argument, or else the one `--device`."""
-    options = click.get_current_context().meta.get("device", ())
-    if device or len(options) != 1:
-        return device
-    only: str = options[0]
-    return only if _ADDRESS.match(only) else only.partition("=")[0]
+    named = named_boards()
+    return device if device or len(named) != 1 else named[0]
 
 
 @contextlib.contextmanager

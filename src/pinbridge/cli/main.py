@@ -31,6 +31,7 @@ COMMANDS = {
     "hub": "hub",
     "dashboard": "dashboard",
     "install": "install",
+    "gateway": "gateway",
 }
 
 

@@ -26,13 +26,17 @@ def load_settings(launch: Launch) -> Settings:
         listed = read_config(Path(launch.config))
         rules += listed
     boards = {board.id: board.address for board in listed}
+    ids_at: dict[str, list[str]] = {}
+    for board_id, address in boards.items():
+        ids_at.setdefault(address.place, []).append(board_id)
     for board_id, address in _named_boards(launch):
+        place = address.place
         # One port under two ids would be one board listed twice.
-        for other, known in list(boards.items()):
-            if known.place == address.place and not address.is_simulated:
-                del boards[other]
+        for other in [] if address.is_simulated else ids_at.pop(place, []):
+            if other in boards and boards[other].place == place:
+                known = boards.pop(other)
                 address = replace(address, options={**known.options, **address.options})
-        boards[board_id] = address
+        boards[board_id], ids_at[place] = address, [board_id]
     return Settings(boards, rules, launch.read_only, launch.toolset, launch.environ)
 
 
@@ -76,6 +80,8 @@ def _from_option(option: str) -> tuple[str, Address]:
 
 
 def default_id(address: Address) -> str:
+    if address.is_fleet:
+        return "fleet"
     last_part = (address.path or address.target).rsplit("/", 1)[-1]
     word = re.sub(r"\W+", "_", last_part).strip("_")[:60]
     return word if word[:1].isalpha() else f"board{word}"

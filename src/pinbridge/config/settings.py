@@ -55,8 +55,12 @@ class Settings:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
+def is_board_id(text: str) -> bool:
+    return bool(_BOARD_ID.fullmatch(text))
+
+
 def check_board_id(board_id: str) -> str:
-    if not _BOARD_ID.fullmatch(board_id):
+    if not is_board_id(board_id):
         raise PinbridgeError(
             Code.INVALID_ARGUMENT,
             f"{shown(board_id)} cannot be a board's id. Use up to 64 letters, digits, _ and -.",

@@ -62,6 +62,15 @@ class Driver(ABC):
         async with asyncio.timeout(PING_TIMEOUT_S):
             await self.ping()
 
+    async def make_safe(self, request: Request) -> bool:
+        """Send the write of a safe value. False if the output has become somebody else's."""
+        await self.call(request)
+        return True
+
+    def stop_elsewhere(self, by: str) -> "asyncio.Future[Json] | None":
+        """Pass a stop on at once, out of turn, where the board has other hosts. Gives a report."""
+        return None
+
     async def stream(self, pin: Pin, rate_hz: float) -> float | None:
         """Have the board push `Samples` (0 stops it). The rate granted, or None if it cannot."""
         return None

@@ -12,10 +12,12 @@ from pinbridge.boards.stopping import begin_stop, finish_stop, release_board
 from pinbridge.config.settings import Settings
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Notice
+from pinbridge.fleet.fleets import Fleets
+from pinbridge.fleet.recorder import FleetRecorder
 from pinbridge.folders import data_folder
 from pinbridge.history import History
+from pinbridge.hub.places import BoardIndex
 from pinbridge.model import Json
-from pinbridge.recording.recorder import Recorder
 from pinbridge.scripting.jobs import Jobs
 
 MAX_BOARDS = 2000
@@ -27,7 +29,7 @@ class Hub:
         self.history = History(data_folder(), environ)
         self.approvals = Approvals(self._audit)
         self.boards: dict[str, Board] = {}
-        self.recorder = Recorder(self.history)
+        self.recorder = FleetRecorder(self.history)
         # Before a new board connects.
         self.on_board: list[Callable[[Board], None]] = [self.recorder.attach]
         self.jobs = Jobs()
@@ -35,18 +37,15 @@ class Hub:
         # True keeps a board with no client open.
         self.keepers: list[Callable[[Board], bool]] = [self.recorder.has_timed_recording]
         self.open_dashboard: Callable[[Settings, int | None], Awaitable[Json]] | None = None
+        self.fleets = Fleets(lambda board: self.jobs.stop_on(board))
         self.closed = asyncio.Event()
-        self._simulated: dict[tuple[str, str], Board] = {}
+        self._index = BoardIndex()
         self._kept_until: dict[Board, float] = {}
-        self._closing: dict[asyncio.Task[None], Board] = {}
+        self._closing: dict[asyncio.Task[None], str] = {}  # with each board's place
         self._tidying = asyncio.create_task(self._keep_tidy())
 
     def find(self, board_id: str, address: Address) -> Board | None:
-        if address.is_simulated:
-            # Simulated boards are nowhere, so their ids tell them apart.
-            return self._simulated.get((board_id, address.target))
-        place = address.place
-        return next((b for b in self.boards.values() if place in b.connector.places()), None)
+        return self._index.find(board_id, address)
 
     def acquire(self, board_id: str, address: Address) -> Board:
         """The board at `address`, opened if need be. Give it a gate before the next await."""
@@ -55,13 +54,13 @@ class Hub:
         if len(self.boards) >= MAX_BOARDS:
             raise PinbridgeError(Code.TOO_LARGE, f"One hub holds at most {MAX_BOARDS} boards.")
         names = itertools.chain([board_id], (f"{board_id}_{n}" for n in itertools.count(2)))
-        board = Board(next(n for n in names if n not in self.boards), address, self.history)
-        self.boards[board.name] = board
-        if address.is_simulated:
-            self._simulated[board_id, address.target] = board
+        name = next(n for n in names if n not in self.boards)
+        board = self.boards[name] = Board(name, address, self.history, self.fleets.connector)
+        self._index.add(board_id, board)
         for hook in self.on_board:
             hook(board)
-        former = [task for task, old in self._closing.items() if old.address.place == address.place]
+        place = address.place
+        former = [task for task, old in self._closing.items() if old == place]
         board.open(after=asyncio.ensure_future(asyncio.wait(former)) if former else None)
         return board
 
@@ -113,9 +112,9 @@ class Hub:
         del self.boards[board.name]
         self.recorder.detach(board)
         self._kept_until.pop(board, None)
-        self._simulated = {key: b for key, b in self._simulated.items() if b is not board}
+        self._index.remove(board)
         task = asyncio.create_task(_close(board))
-        self._closing[task] = board
+        self._closing[task] = board.address.place
         task.add_done_callback(self._closing.pop)
 
     async def _keep_tidy(self) -> None:

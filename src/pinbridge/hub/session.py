@@ -4,23 +4,26 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from pinbridge.address import Address, parse_address
 from pinbridge.arguments import shown
 from pinbridge.boards.board import Board, State
 from pinbridge.boards.caller import Owner
 from pinbridge.boards.gate import Gate
-from pinbridge.boards.memory import BoardMemory
 from pinbridge.boards.stopping import release_board, release_owner
 from pinbridge.config.load import default_id
 from pinbridge.config.settings import BoardSettings, Settings, check_board_id
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.events import Described, Event
+from pinbridge.hub.following import Following
 from pinbridge.hub.hub import Hub
+from pinbridge.hub.places import RuleIndex
 from pinbridge.model import Json
 
 MAX_CONNECTED = 64  # boards that one client may add to those configured
 FIRST_LIST_WAIT_S = 5.8
+AGENT_OPTIONS = ("protocol", "baud", "reset", "vref")  # the others can switch a safeguard off
 
 
 class Session:
@@ -32,12 +35,15 @@ class Session:
         self.settings = settings
         self.operator = operator
         self.owner = owner
-        self.addresses = dict(settings.boards)
+        self.addresses = {i: a for i, a in settings.boards.items() if not a.is_fleet}
         self.connected: dict[str, str] = {}  # the addresses that `connect` added, as given
         self.gates: dict[str, Gate] = {}
         self.on_tools_changed: list[Callable[[], None]] = []
         self.on_close: list[Callable[[], None]] = []
         self._unlisten: dict[str, Callable[[], None]] = {}
+        self._rules = RuleIndex(settings.rules)
+        self._attaches_all = False
+        self.following = Following(hub.fleets, settings, self._on_offered, self._on_gone)
 
     def board_id(self, device: str | None) -> str:
         if device is None or not device.strip():
@@ -49,11 +55,15 @@ class Session:
                 return device
             alike = [i for i in self.addresses if i.casefold() == device.strip().casefold()]
             with contextlib.suppress(PinbridgeError):
-                place = parse_address(device).place
+                address = parse_address(device)
+                device, place = str(address), address.place
                 alike = alike or [i for i, known in self.addresses.items() if known.place == place]
             if len(alike) == 1:
                 return alike[0]
             problem = f"There is no board {shown(device)}"
+        if not self.addresses and self.following.fleets:
+            why = " ".join(self.following.problems()) or "No gateway offers a board just now."
+            raise PinbridgeError(Code.UNKNOWN_DEVICE, why)
         if not self.addresses:
             raise PinbridgeError(
                 Code.UNKNOWN_DEVICE,
@@ -67,6 +77,7 @@ class Session:
         return self.gates.get(board_id) or self._attach(board_id)
 
     def attach_all(self) -> list[Gate]:
+        self._attaches_all = True
         return [self.gate(board_id) for board_id in self.addresses]
 
     def include_open_boards(self) -> None:
@@ -77,14 +88,22 @@ class Session:
                 self.addresses.setdefault(name, board.address)
 
     async def settle(self, timeout_s: float = FIRST_LIST_WAIT_S) -> None:
+        self.attach_all()
+        await self.following.discover()
         waiting = [g.board for g in self.attach_all() if g.board.state is State.CONNECTING]
         await asyncio.gather(*(board.settle(timeout_s) for board in waiting))
+
+    async def catch_up(self, device: str | None) -> None:
+        """Before reading a board's history: fetch what its gateway, if it has one, still holds."""
+        with contextlib.suppress(PinbridgeError):  # history also knows boards that are long gone
+            if self.addresses[self.board_id(device)].is_remote:
+                await self.gate(device).board.connector.catch_up()
 
     async def connect(self, where: str, board_id: str | None = None) -> Gate:
         """Attach a board, or try a known one afresh. Raises, with the reason, if it is silent."""
         board_id, address = self._identify(where.strip(), board_id)
         is_new = board_id not in self.addresses
-        if is_new and len(self.addresses) >= len(self.settings.boards) + MAX_CONNECTED:
+        if is_new and len(self.connected) >= MAX_CONNECTED:
             raise PinbridgeError(Code.TOO_LARGE, f"A client may connect {MAX_CONNECTED} boards.")
         self.addresses[board_id] = address
         if is_new:
@@ -145,6 +164,7 @@ class Session:
         self.owner.ended = True
         for hook in self.on_close:
             hook()
+        self.following.end()
         try:
             return await self.release(self.owner, f"{self.owner.name} ended")
         finally:
@@ -160,9 +180,8 @@ class Session:
             raise PinbridgeError(Code.STOPPED, "This client has ended.")
         address = self.addresses[board_id]
         # The config's id names the board in history, however this client came to it.
-        place = None if address.is_simulated else address.place
-        name = next((r.id for r in self.settings.rules if r.address.place == place), board_id)
-        board = self.hub.acquire(name, address)
+        configured = [] if address.is_simulated else self._rules.find([], [address.place])
+        board = self.hub.acquire(configured[0].id if configured else board_id, address)
         rules = functools.partial(self._rules_for, board_id, board)
         gate = Gate(board_id, board, rules, self.settings.read_only, self.hub.approvals)
         self.gates[board_id] = gate
@@ -177,25 +196,37 @@ class Session:
         places = board.connector.places() | {board.address.place}
         if board.address.is_simulated and board_id in self.settings.boards:
             places = set()
-        by_usb = any(place.startswith("usb:") for place in places)
-        return [
-            rule
-            for rule in self.settings.rules
-            if rule.id.casefold() in (board_id.casefold(), board.name.casefold())
-            or rule.address.place in places
-            or (by_usb and BoardMemory(rule.address).facts.get("usb_id") in places)
-        ]
+        if board.address.is_remote:
+            places.add(f"{board.address.broker.place}/*")
+        fleet_id = self.following.ids.get(board_id, board_id)
+        return self._rules.find([board_id, board.name, fleet_id], places)
+
+    def _on_offered(self, board_id: str, address: Address) -> None:
+        self.addresses.setdefault(board_id, address)
+        if self._attaches_all:
+            self.gate(board_id)
+
+    def _on_gone(self, board_id: str) -> None:
+        """One with an output that may still be on stays, to be made safe when it is back."""
+        gate = self.gates.get(board_id)
+        if board_id in self.addresses and not (gate and gate.board.outputs.by_pin):
+            self.detach(board_id)
 
     def _identify(self, where: str, wanted_id: str | None) -> tuple[str, Address]:
         if named := next((i for i in self.addresses if i.casefold() == where.casefold()), None):
             return named, self.addresses[named]
         address = parse_address(where)
+        if not self.operator and (others := set(address.options) - set(AGENT_OPTIONS)):
+            raise PinbridgeError(
+                Code.DENIED,
+                f"Only the operator may set {choices(sorted(others))}. "
+                f"`connect` takes the options {choices(AGENT_OPTIONS)}.",
+            )
         wanted_id = check_board_id(wanted_id.strip()) if wanted_id else None
         for known_id, known in self.addresses.items():
             another_simulation = address.is_simulated and wanted_id not in (None, known_id)
             if known.place == address.place and not another_simulation:
-                keeps_options = known.is_network or not address.options
-                return known_id, known if keeps_options else address
+                return known_id, replace(known, options={**known.options, **address.options})
         if address.is_network and not self.operator:
             raise PinbridgeError(
                 Code.DENIED,

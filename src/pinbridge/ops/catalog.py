@@ -6,7 +6,7 @@ from typing import Any
 from pinbridge.arguments import shown
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.model import Json
-from pinbridge.ops import approvals, devices, doctor, history, scripts, supervise
+from pinbridge.ops import approvals, devices, doctor, gateway, history, scripts, supervise
 from pinbridge.ops.registry import OPERATIONS, RESOURCES, Call
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "approvals",
     "devices",
     "doctor",
+    "gateway",
     "history",
     "run_operation",
     "scripts",

@@ -19,7 +19,7 @@ def describe_board(gate: Gate, brief: bool = False) -> Json:
     if board.state is not State.ONLINE and board.reason:
         entry["reason"] = board.reason
     entry["protocol"] = description and description.protocol
-    if board.address.is_simulated:
+    if board.is_simulated:
         entry["simulated"] = True
     if brief:
         return entry

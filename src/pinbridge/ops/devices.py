@@ -29,13 +29,15 @@ async def list_devices(
         if wanted in gate.id.casefold()
         and state in (None, "online" if gate.board.state == "online" else "offline")
     ]
+    problems = call.session.following.problems()
+    warning = {"warning": " ".join(problems)} if problems else {}
     if len(gates) <= MAX_BOARDS_DETAILED:
-        return {"devices": [describe_board(gate) for gate in gates[offset:]]}
+        return {"devices": [describe_board(gate) for gate in gates[offset:]], **warning}
     page = gates[offset : offset + PAGE_SIZE]
     # An exact id is never lost among the longer ids that contain it.
     listed = [describe_board(gate, brief=gate.id.casefold() != wanted) for gate in page]
     following = {"next_offset": offset + PAGE_SIZE} if offset + PAGE_SIZE < len(gates) else {}
-    return {"devices": listed, "total": len(gates), **following}
+    return {"devices": listed, "total": len(gates), **following, **warning}
 
 
 @operation(Effect.READ)
@@ -81,12 +83,20 @@ async def read_log(
     return call.session.gate(device).board.log.read(since)
 
 
-@operation(Effect.WRITE)
+@operation(Effect.WRITE, urgent=True)
 async def stop_all(call: Call) -> Json:
     """Emergency stop: every output to its safe value and every script ended. Needs no approval.
     Reports each output as safe or unknown."""
-    call.session.attach_all()
-    outputs = await call.session.hub.stop_all(call.caller.owner.name)
+    session, by = call.session, call.caller.owner.name
+    known = session.attach_all()
+    outputs = await session.hub.stop_all(by)
+    await session.following.discover()
+    if len(session.attach_all()) > len(known):
+        outputs = await session.hub.stop_all(by)
+    outputs += [
+        {"device": "*", "state": "unknown", "reason": problem}
+        for problem in session.following.problems()
+    ]
     return {"all_safe": all(output["state"] == "safe" for output in outputs), "outputs": outputs}
 
 

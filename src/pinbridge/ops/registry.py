@@ -38,9 +38,12 @@ class Operation:
     function: Callable[..., Awaitable[Json]]
     for_agents: bool  # listed over MCP; the others are for a person's interfaces alone
     moves_hardware: bool
+    urgent: bool  # it does not wait for a fleet's boards to be found
 
     async def run(self, call: Call, arguments: Mapping[str, Any]) -> Json:
         checked = check_arguments(self.tool.name, self.tool.parameters, arguments)
+        if not self.urgent:
+            await call.session.following.discover()
         return await self.function(call, **checked)
 
 
@@ -58,13 +61,13 @@ Function = TypeVar("Function", bound=Callable[..., Awaitable[Json]])
 
 
 def operation(
-    effect: Effect, *, for_agents: bool = True, moves_hardware: bool = False
+    effect: Effect, *, for_agents: bool = True, moves_hardware: bool = False, urgent: bool = False
 ) -> Callable[[Function], Function]:
     """The docstring is the description. `Annotated` adds a parameter's own, and a `Range`."""
 
     def register(function: Function) -> Function:
         tool = Tool(function.__name__, description_of(function), parameters_of(function), effect)
-        OPERATIONS[tool.name] = Operation(tool, function, for_agents, moves_hardware)
+        OPERATIONS[tool.name] = Operation(tool, function, for_agents, moves_hardware, urgent)
         return function
 
     return register

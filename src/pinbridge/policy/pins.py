@@ -14,6 +14,7 @@ class PinMap:
         self.by_number = {pin.number: pin for pin in pins}
         self.record_hz: dict[int, float] = {}
         self.faults: list[str] = []
+        self.configured = any(rule.pins for rule in rules)
         # Later entries win: no name can hide a number or a printed label.
         self._aliases = {pin.name.casefold(): pin.number for pin in reversed(pins) if pin.name}
         self._aliases |= {label.casefold(): pin.number for pin in pins for label in pin.labels}

@@ -53,14 +53,12 @@ class Policy:
         self, description: Description, rules: Sequence[BoardSettings], read_only: bool = False
     ) -> None:
         self.description = description
-        self.read_only = read_only or any(rule.read_only for rule in rules)
+        self.read_only = read_only or description.read_only or any(r.read_only for r in rules)
         self.pins = PinMap(description.pins, rules)
         self.faults = list(self.pins.faults)
         self.tools = {tool.name: _with_hold(tool) for tool in description.tools}
         self._aliases = {t.portable_name: t.name for t in description.tools if t.portable_name}
-        self._timeout_s = next(
-            (rule.timeout_s for rule in reversed(rules) if rule.timeout_s), DEFAULT_TIMEOUT_S
-        )
+        self._timeout_s = next((rule.timeout_s for rule in reversed(rules) if rule.timeout_s), None)
         self._settings: dict[str, list[ToolSettings]] = {name: [] for name in self.tools}
         for rule in rules:
             for name, settings in rule.tools.items():
@@ -91,11 +89,12 @@ class Policy:
             safe = safe_drive(pin, drive.mode) if drive else None
             on_board = safe.wire_level if safe and drive and safe.mode is drive.mode else None
             guard = Guard(holds, on_board, pin.limits.max_on_s)
-        timeouts = [s.timeout_s for s in self._settings[tool.name] if s.timeout_s]
-        request = Request(
-            tool, arguments, pin, guard, timeouts[-1] if timeouts else self._timeout_s
-        )
+        request = Request(tool, arguments, pin, guard, self.timeout_s(tool))
         return Decision(request, effect, needs_approval, drive)
+
+    def timeout_s(self, tool: Tool) -> float:
+        timeouts = [s.timeout_s for s in self._settings[tool.name] if s.timeout_s]
+        return timeouts[-1] if timeouts else self._timeout_s or tool.timeout_s or DEFAULT_TIMEOUT_S
 
     def tool(self, name: str) -> Tool:
         tool = self._find_tool(name)

@@ -60,7 +60,7 @@ class DefaultToolset:
         self._names: dict[tuple[str, str], str] = {}
         configured = list(session.settings.boards)
         self._several = len(configured) > 1 or any(
-            address.path == "*" for address in session.settings.boards.values()
+            address.is_fleet for address in session.settings.boards.values()
         )
         self._unprefixed = configured[0] if configured and not self._several else None
 
@@ -93,7 +93,8 @@ class DefaultToolset:
 
     def _board_listings(self) -> Iterator[Listing]:
         configured = len(self._session.settings.boards)
-        gates = self._session.attach_all()
+        # Boards that come and go would make the list change all the time.
+        gates = [g for g in self._session.attach_all() if g.id not in self._session.following.ids]
         if configured > MAX_BOARDS_LISTED:
             return
         for gate in gates[:MAX_BOARDS_LISTED]:
@@ -103,7 +104,7 @@ class DefaultToolset:
                 self._unprefixed = gate.id
             for tool in usable_tools(gate.policy):
                 description = tool_description(tool, gate.policy)
-                if gate.board.address.is_simulated:
+                if gate.board.is_simulated:
                     description = f"{description} (Simulated board.)"
                 yield _listing(self._name(gate.id, tool), tool, description, moves_hardware=True)
 

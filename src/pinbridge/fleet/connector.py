@@ -1,0 +1,145 @@
+"""Gets from mqtt://HOST/NAME to the gateway that offers that board, and relays its news."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from pinbridge.boards.board import Board
+from pinbridge.boards.connectors import Connector, Report
+from pinbridge.boards.stopping import drop_writes
+from pinbridge.drivers.base import Context, Driver
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Crossing, Described, Edge, Notice, Printed
+from pinbridge.fleet.descriptions import trusted_description
+from pinbridge.fleet.directory import Fleet
+from pinbridge.fleet.driver import RemoteDriver
+from pinbridge.fleet.feed import Feed
+from pinbridge.fleet.line import Line
+from pinbridge.fleet.messages import (
+    BoardNews,
+    CrossingNews,
+    DescribedNews,
+    Detach,
+    EdgeNews,
+    LogNews,
+    LostNews,
+    Recording,
+    RecordingNews,
+)
+from pinbridge.model import Description
+
+ATTACH_TIMEOUT_S = 15.0  # the gateway waits for a board that is still connecting
+CATCH_UP_S = 5.0
+
+
+class RemoteConnector(Connector):
+    def __init__(
+        self, board: Board, context: Context, fleet: Fleet, on_stop: Callable[[Board], None]
+    ) -> None:
+        super().__init__(board.address, context)
+        self.feed = Feed(board)
+        self.recordings: list[Recording] = []  # those running at the gateway
+        self._board = board
+        self._fleet = fleet
+        self._on_stop = on_stop
+        self._let_go: Callable[[], None] | None = None
+        self._line: Line | None = None
+        self._driver: RemoteDriver | None = None
+
+    async def connect(self, report: Report) -> Driver:
+        self._let_go = self._let_go or self._fleet.use()
+        await self.feed.load()
+        line, name = await self._fleet.find(self.address.path, report)
+        self._leave(unless=line)
+        driver = self._driver = RemoteDriver(self.context, line, name, self._safe_values)
+        try:
+            async with asyncio.timeout(ATTACH_TIMEOUT_S):
+                await line.join(name, self)
+                self._line = line
+                await driver.handshake()
+        except TimeoutError:
+            raise PinbridgeError(
+                Code.OFFLINE,
+                f"Its gateway, {line.name}, does not answer. Check that the broker's access list "
+                "lets gateways read pinbridge/v1/down/#.",
+            ) from None
+        finally:
+            # Samples wait at the gateway even for a board that has since been unplugged.
+            self.feed.start()
+        if driver.ended.done():
+            raise driver.ended.result()
+        if not hasattr(driver, "description"):
+            raise PinbridgeError(Code.OFFLINE, "Its gateway's description of it makes no sense.")
+        return driver
+
+    async def close(self) -> None:
+        self._leave()
+        if self._let_go:
+            self._let_go()
+            self._let_go = None
+
+    async def catch_up(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(CATCH_UP_S):
+                await self._board.settle()
+                if self._line:
+                    await self._line.catch_up()
+
+    @property
+    def proves_identity(self) -> bool:
+        """The gateway guards its port, and whoever runs it decides what the name stands for."""
+        return True
+
+    def hear(self, news: BoardNews) -> None:
+        emit = self.context.emit
+        match news:
+            case DescribedNews(description=description):
+                self._describe(description)
+            case LostNews(failure=failure) if self._driver:
+                self._driver.end(failure.error())
+            case RecordingNews(recordings=recordings):
+                self.recordings = recordings
+            case EdgeNews():
+                emit(Edge(news.pin, news.level, news.board_ms))
+            case CrossingNews():
+                emit(Crossing(news.pin, news.threshold, news.value))
+            case LogNews(notice=None):
+                emit(Printed(news.text))
+            case LogNews(notice=str(kind)):
+                # History gets it with the samples, under its true time.
+                self._board.log.add(Notice(kind, f"At the gateway: {news.text}"))
+                if kind == "stop":
+                    drop_writes(self._board, "A stop came first.")
+                    self._on_stop(self._board)
+
+    def lose(self, cause: PinbridgeError) -> None:
+        self._line = None
+        if self._driver:
+            self._driver.end(cause)
+
+    def _describe(self, received: Description) -> None:
+        assert self._driver
+        try:
+            description = self._driver.description = trusted_description(received)
+        except ValueError as error:
+            problem = f"Its gateway's description of it is refused: {error}."
+            self._driver.end(PinbridgeError(Code.OFFLINE, problem))
+            return
+        if self._board.driver is self._driver:
+            self.context.emit(Described(description))
+        elif self._board.description is None:
+            self._board.description = description
+
+    def _leave(self, unless: Line | None = None) -> None:
+        if self._line and self._line is not unless and self._driver:
+            self._line.tell(Detach(board=self._driver.board))
+            self._line.leave(self._driver.board, self)
+            self._line = None
+
+    def _safe_values(self) -> dict[int, int]:
+        return {
+            number: pin.limits.safe
+            for gate in reversed(self._board.gates)
+            for number, pin in gate.policy.pins.by_number.items()
+            if pin.limits.safe is not None
+        }

@@ -1,0 +1,128 @@
+"""A board's description: as a gateway offers it, and as a hub may trust it."""
+
+import json
+from dataclasses import replace
+
+from pinbridge.boards.gate import Gate
+from pinbridge.model import MAX_PINS, MAX_TOOLS, Description, Effect, Limits, Parameter, Pin, Tool
+from pinbridge.policy.pins import pin_choices
+from pinbridge.policy.rules import Policy
+from pinbridge.text import printable
+from pinbridge.vocabulary import MODES_NEEDED, STANDARD_TOOLS
+
+MAX_NAME_CHARS = 200
+MAX_INFO_BYTES = 16 * 1024
+MAX_PARAMETERS = 64
+MAX_LABELS = 8
+
+_APPROVAL = "a person's approval at the gateway"
+_JSON_TYPES = ("boolean", "integer", "number", "string", "array", "object")
+
+
+def offered_description(gate: Gate, gateway: str) -> Description:
+    """The board with the gateway's config laid over it.
+
+    Only a person at the gateway can give its approvals. They travel as words, so that the hub does
+    not ask its own user for a yes that would count for nothing.
+    """
+    policy = gate.policy
+    own = policy.description
+    return replace(
+        own,
+        info={**own.info, "gateway": gateway},
+        pins=tuple(_offered_pin(pin) for pin in policy.pins.by_number.values()),
+        tools=tuple(_offered_tool(tool, policy) for tool in own.tools if policy.allows(tool)),
+        read_only=policy.read_only,
+        simulated=gate.board.is_simulated,
+    )
+
+
+def _offered_pin(pin: Pin) -> Pin:
+    if not pin.limits.approval:
+        return pin
+    note = f"{pin.description} (writes need {_APPROVAL})".strip()
+    return replace(pin, description=note, limits=replace(pin.limits, approval=False))
+
+
+def _offered_tool(tool: Tool, policy: Policy) -> Tool:
+    configured = policy.tools[tool.name]
+    drives = MODES_NEEDED.get(tool.name) if tool.standard and tool.effect is Effect.WRITE else None
+    pins = policy.pins.by_number.values()
+    guarded = [pin for pin in pins if pin.limits.approval and drives and pin.modes & drives]
+    note = f"Pin {pin_choices(guarded)}: needs {_APPROVAL}." if guarded else ""
+    if configured.approval:
+        note = f"Each call needs {_APPROVAL}."
+    return replace(
+        tool,
+        description=f"{tool.description} {note}".strip(),
+        effect=configured.effect,
+        approval=False,
+        timeout_s=policy.timeout_s(tool),
+    )
+
+
+def trusted_description(received: Description) -> Description:
+    """Within every cap and fit to show. Raises `ValueError` if it cannot be made so."""
+    if len(received.pins) > MAX_PINS or len(received.tools) > MAX_TOOLS:
+        raise ValueError("it has too many pins or tools")
+    if len(json.dumps(dict(received.info), allow_nan=False)) > MAX_INFO_BYTES:
+        raise ValueError("its info is too long")
+    return replace(
+        received,
+        protocol=_name(received.protocol),
+        identity=printable(received.identity),
+        pins=tuple(_trusted_pin(pin) for pin in received.pins),
+        tools=tuple(_trusted_tool(tool) for tool in received.tools),
+    )
+
+
+def _trusted_pin(pin: Pin) -> Pin:
+    if not _plausible(pin.limits):
+        raise ValueError(f"pin {pin.number} has impossible limits")
+    return replace(
+        pin,
+        name=_name(pin.name),
+        labels=tuple(_name(label) for label in pin.labels[:MAX_LABELS]),
+        description=printable(pin.description),
+        unit=_name(pin.unit),
+    )
+
+
+def _plausible(limits: Limits) -> bool:
+    return 0 <= (limits.safe or 0) <= 255 and 0 <= (limits.max_on_s or 0) <= 1e9
+
+
+def _trusted_tool(tool: Tool) -> Tool:
+    if len(tool.parameters) > MAX_PARAMETERS or not 0 <= (tool.timeout_s or 0) <= 3600:
+        raise ValueError(f"{_name(tool.name)} has too many arguments, or an impossible time-out")
+    known = STANDARD_TOOLS.get(tool.name)
+    if tool.standard and known:
+        # This hub's limits and read-only mode rest on what these tools mean.
+        tool = replace(tool, effect=known.effect, undeclared=False, queries_when_empty=False)
+        declared = {(p.name, p.type) for p in tool.parameters if p.required}
+        if any(p.required and (p.name, p.type) not in declared for p in known.parameters):
+            raise ValueError(f"{tool.name} lacks its standard arguments")
+    return replace(
+        tool,
+        name=_name(tool.name),
+        description=printable(tool.description, 2000),
+        parameters=tuple(_trusted_parameter(parameter) for parameter in tool.parameters),
+        standard=tool.standard and known is not None,
+        portable_name=_name(tool.portable_name),
+    )
+
+
+def _trusted_parameter(parameter: Parameter) -> Parameter:
+    json.dumps(parameter.choices, allow_nan=False)
+    if parameter.type not in _JSON_TYPES:
+        raise ValueError(f"argument {_name(parameter.name)} has no JSON type")
+    return replace(
+        parameter,
+        name=_name(parameter.name),
+        description=printable(parameter.description),
+        items=parameter.items and _trusted_parameter(parameter.items),
+    )
+
+
+def _name(text: str) -> str:
+    return printable(text, MAX_NAME_CHARS)

@@ -1,0 +1,167 @@
+"""The gateways that a hub hears on one broker, and the boards that they offer."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from pinbridge.address import Address
+from pinbridge.config.settings import is_board_id
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.fleet.broker import BrokerClient
+from pinbridge.fleet.line import Line
+from pinbridge.fleet.messages import DOWN, LEASE_S, TICK_S, UP, Bye, Hello, Message, Offer
+
+MAX_GATEWAYS = 2000
+MAX_FOLLOWED = 1500  # leaves a hub room for boards of its own
+FORGET_S = 600.0  # how long a board that has gone is still listed, as offline
+ANSWER_S = 0.3  # for gateways to answer a hello, besides the time that it took to connect
+MAX_DISCOVERY_S = 3.0
+
+Follower = Callable[[str, bool], None]  # a board's name, and whether it is to be listed
+
+
+class Fleet(BrokerClient):
+    sends, receives = DOWN, UP
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self.problem: str | None = None  # why there is no connection
+        self._loop = asyncio.get_running_loop()
+        self._lines: dict[str, Line] = {}
+        self._offers: dict[str, dict[Line, str]] = {}  # by folded name: each gateway's spelling
+        self._listed: dict[str, str] = {}
+        self._gone: dict[str, asyncio.TimerHandle] = {}
+        self._followers: list[Follower] = []
+        self._users = 0
+        self._tasks: list[asyncio.Task[None]] = []
+        self._discovered = asyncio.Event()
+        self._changed = asyncio.Event()
+        self._tried_at = 0.0
+
+    def use(self, follower: Follower | None = None) -> Callable[[], None]:
+        """Connect, if nobody else has. Returns how to let go."""
+        if not self._users:
+            self._discovered, self.problem = asyncio.Event(), None
+            self._tried_at = self._loop.time()
+            self._tasks = [
+                asyncio.create_task(job) for job in (self.stay_connected(), self._tick())
+            ]
+        self._users += 1
+        if follower:
+            self._followers.append(follower)
+            for name in self._listed.values():
+                follower(name, True)
+
+        def let_go() -> None:
+            self._users -= 1
+            if follower:
+                self._followers.remove(follower)
+            if not self._users:
+                self._close()
+
+        return let_go
+
+    async def discover(self) -> None:
+        """Wait until the gateways have had time to answer, or the broker is known to be away."""
+        if not self._discovered.is_set():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(MAX_DISCOVERY_S):
+                    await self._discovered.wait()
+                    return
+            self._end_discovery(f"The broker at {self.address.broker} has not answered yet.")
+
+    async def find(self, name: str, report: Callable[[str], None]) -> tuple[Line, str]:
+        """The one gateway that offers a board, and its name there. Waits, telling `report` why."""
+        await self.discover()
+        while len(offers := self._offers.get(name.casefold(), {})) != 1:
+            report(self.problem or self._why_not(name))
+            await self._changed.wait()
+        return next(iter(offers.items()))
+
+    def greeting(self) -> Message:
+        return Hello()
+
+    def on_connected(self) -> None:
+        self.problem = None
+        took_s = min(self._loop.time() - self._tried_at, 1.0)
+        self._loop.call_later(ANSWER_S + took_s / 2, self._discovered.set)
+        self._announce_change()
+
+    def on_lost(self, cause: PinbridgeError) -> None:
+        for line in list(self._lines.values()):
+            self._drop(line, cause.message)
+        self._end_discovery(cause.message)
+
+    def on_message(self, peer: str, message: Message) -> None:
+        line = self._lines.get(peer)
+        if line is None and isinstance(message, Offer) and len(self._lines) < MAX_GATEWAYS:
+            line = self._lines[peer] = Line(peer, message, self.send)
+            self._list(line)
+        elif line and isinstance(message, Bye):
+            self._drop(line, f"Its gateway, {line.name}, has left the broker.")
+        elif line:
+            line.receive(message)
+
+    def _list(self, line: Line) -> None:
+        for name in filter(is_board_id, line.boards):
+            key = name.casefold()
+            self._offers.setdefault(key, {})[line] = name
+            if timer := self._gone.pop(key, None):
+                timer.cancel()
+            if key not in self._listed and len(self._listed) < MAX_FOLLOWED:
+                self._listed[key] = name
+                for follower in self._followers:
+                    follower(name, True)
+        self._announce_change()
+
+    def _drop(self, line: Line, why: str) -> None:
+        del self._lines[line.gateway]
+        line.close(PinbridgeError(Code.OFFLINE, why))
+        for key in {name.casefold() for name in line.boards} & self._offers.keys():
+            self._offers[key].pop(line, None)
+            if not self._offers[key]:
+                del self._offers[key]
+                if key in self._listed:
+                    self._gone[key] = self._loop.call_later(FORGET_S, self._forget, key)
+        self._announce_change()
+
+    def _forget(self, key: str) -> None:
+        del self._gone[key]
+        name = self._listed.pop(key)
+        for follower in list(self._followers):
+            follower(name, False)
+
+    def _why_not(self, name: str) -> str:
+        if rivals := self._offers.get(name.casefold()):
+            return (
+                f"Several gateways offer a board named `{name}`: "
+                f"{choices(line.name for line in rivals)}. Give each board its own name."
+            )
+        return (
+            f"No gateway on {self.address.broker} offers a board named `{name}`. Start "
+            f"`pinbridge gateway` beside it; {self.address.broker}/* lists those on offer."
+        )
+
+    def _end_discovery(self, problem: str) -> None:
+        self.problem = problem
+        self._discovered.set()
+        self._announce_change()
+
+    def _announce_change(self) -> None:
+        self._changed.set()
+        self._changed.clear()
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            for line in list(self._lines.values()):
+                if not line.tick():
+                    self._drop(line, f"Its gateway, {line.name}, was silent for {LEASE_S:g} s.")
+
+    def _close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self.on_lost(PinbridgeError(Code.OFFLINE, "The broker was released."))
+        self._listed.clear()
+        while self._gone:
+            self._gone.popitem()[1].cancel()

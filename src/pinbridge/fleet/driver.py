@@ -1,0 +1,95 @@
+"""Drives a board by asking its gateway."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+from pinbridge.drivers.base import Context, Driver
+from pinbridge.errors import PinbridgeError
+from pinbridge.fleet.line import Line
+from pinbridge.fleet.messages import Attach, CallTool, Halt, MakeSafe, Order, Stop, Watch
+from pinbridge.model import Json, Limits, Mode, Pin, Request
+from pinbridge.text import printable
+from pinbridge.vocabulary import WRITERS
+
+_MODES = {tool.name: (mode, argument) for mode, (tool, argument) in WRITERS.items()}
+
+
+class RemoteDriver(Driver):
+    ping_interval_s = 3600.0  # the gateway pings the board, and the line watches the gateway
+
+    def __init__(
+        self, context: Context, line: Line, board: str, safe: Callable[[], Mapping[int, int]]
+    ) -> None:
+        """`safe` gives the safe values that this hub's settings declare."""
+        super().__init__(context)
+        self.board = board
+        self._line = line
+        self._safe = safe
+
+    async def handshake(self) -> None:
+        """The description comes as news, ahead of the reply."""
+        await self.ask(Attach(board=self.board))
+
+    async def call(self, request: Request) -> Json:
+        guard = request.guard
+        limits = request.pin.limits if request.pin and guard else Limits()
+        return await self.ask(
+            CallTool(
+                board=self.board,
+                tool=request.tool.name,
+                arguments=request.arguments,
+                hold=bool(guard and guard.hold),
+                timeout_s=request.timeout_s,
+                safe=limits.safe,
+                max_on_s=limits.max_on_s,
+            )
+        )
+
+    async def make_safe(self, request: Request) -> bool:
+        assert request.pin
+        mode, argument = _MODES[request.tool.name]
+        order = MakeSafe(
+            board=self.board,
+            pin=request.pin.number,
+            mode=mode,
+            value=int(request.arguments[argument]),
+            safe=request.pin.limits.safe,
+        )
+        return (await self.ask(order)).get("state") != "taken_over"
+
+    def stop_elsewhere(self, by: str) -> "asyncio.Future[Json] | None":
+        try:
+            asked = self.ask(Stop(board=self.board, by=by, safe=dict(self._safe())))
+        except PinbridgeError:
+            return None
+        return asyncio.ensure_future(_stop_report(asked))
+
+    async def ping(self) -> None:
+        pass
+
+    async def watch(self, pin: Pin, wanted: bool) -> bool:
+        result = await self.ask(Watch(board=self.board, pin=pin.number, wanted=wanted))
+        return result.get("reports") is True
+
+    async def halt(self) -> bool:
+        return (await self.ask(Halt(board=self.board))).get("halted") is True
+
+    def outputs(self) -> dict[int, Mode]:
+        """None to add: the gateway knows them, and sees to them in a stop."""
+        return {}
+
+    def ask(self, order: Order) -> "asyncio.Future[Json]":
+        if self.ended.done():
+            cause = self.ended.result()
+            raise PinbridgeError(cause.code, cause.message)
+        return self._line.ask(order)
+
+
+async def _stop_report(asked: "asyncio.Future[Json]") -> Json:
+    try:
+        result = await asked
+    except PinbridgeError as error:
+        return {"state": "unknown", "reason": error.message}
+    if result.get("all_safe") is True:
+        return {"state": "safe", "note": "the gateway made all of its outputs safe"}
+    return {"state": "unknown", "reason": printable(str(result.get("reason")))}

@@ -1,0 +1,178 @@
+"""A hub's dealings with one gateway: its session, its commands and its recorded samples."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import socket
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.fleet.feed import Feed
+from pinbridge.fleet.messages import (
+    LEASE_S,
+    LEASE_TICKS,
+    TICK_S,
+    BoardNews,
+    Closed,
+    Command,
+    Fetch,
+    Message,
+    Offer,
+    Open,
+    Order,
+    Reply,
+)
+from pinbridge.fleet.parcels import Delivery
+from pinbridge.history.clock import steady_time
+from pinbridge.model import Json
+
+CLOCK_READINGS = 8
+FETCH_TIMEOUT_S = 10.0
+
+_log = logging.getLogger(__name__)
+
+
+class Member(Protocol):
+    """A board that is reached through the line."""
+
+    feed: Feed
+
+    def hear(self, news: BoardNews) -> None: ...
+
+    def lose(self, cause: PinbridgeError) -> None: ...
+
+
+class Line:
+    def __init__(self, gateway: str, offer: Offer, send: Callable[[str, Message], None]) -> None:
+        self.gateway = gateway
+        self.name = offer.name
+        self.boards = offer.boards
+        self._send = send
+        self._loop = asyncio.get_running_loop()
+        # Each is the gateway's clock minus ours, too low by the time that the offer was under way.
+        self._offsets = deque([offer.clock - steady_time()], CLOCK_READINGS)
+        self._silent_ticks = 0
+        self._numbers = itertools.count(1)
+        self._waiters: dict[int, asyncio.Future[Json]] = {}
+        self._members: dict[str, Member] = {}
+        self._session = ""
+        self._opening = asyncio.Lock()
+        self._closed: PinbridgeError | None = None
+        self._fetching: asyncio.Task[None] | None = None
+        self._spoke = False
+        self._awaiting_samples: list[asyncio.Future[None]] = []
+
+    async def join(self, board: str, member: Member) -> None:
+        """`member` hears the board's news until it leaves, or is told that the session is lost."""
+        async with self._opening:
+            if not self._session:
+                async with asyncio.timeout(LEASE_S):
+                    opened = await self.ask(Open(name=socket.gethostname()))
+                if self._closed:
+                    raise self._closed
+                self._session = str(opened.get("session"))
+                self._fetching = asyncio.create_task(self._keep_fetching())
+        self._members[board] = member
+
+    def leave(self, board: str, member: Member) -> None:
+        if self._members.get(board) is member:
+            del self._members[board]
+            if not self._members:
+                self._end_session(PinbridgeError(Code.OFFLINE, "The board was released."))
+
+    def ask(self, order: Order) -> "asyncio.Future[Json]":
+        """Sent now or never, and once."""
+        if self._closed:
+            raise PinbridgeError(self._closed.code, self._closed.message)
+        number = self.tell(order)
+        reply = self._waiters[number] = self._loop.create_future()
+        reply.add_done_callback(lambda _: self._waiters.pop(number))
+        return reply
+
+    def tell(self, order: Order) -> int:
+        number, at = next(self._numbers), steady_time() + max(self._offsets)
+        self._send(self.gateway, Command(session=self._session, n=number, at=at, order=order))
+        self._spoke = True
+        return number
+
+    async def catch_up(self) -> None:
+        """Wait until all that the gateway has recorded so far is in history."""
+        self._awaiting_samples.append(done := self._loop.create_future())
+        await done
+
+    def receive(self, message: Message) -> None:
+        self._silent_ticks = 0
+        match message:
+            case Reply(n=number) if (waiter := self._waiters.get(number)) and not waiter.done():
+                if message.failure:
+                    _fail(waiter, message.failure.error())
+                else:
+                    waiter.set_result(message.result)
+            case BoardNews(board=board) if board in self._members:
+                self._members[board].hear(message)
+            case Offer(clock=clock):
+                self._offsets.append(clock - steady_time())
+            case Closed(session=session) if session and session == self._session:
+                why = f"Its gateway, {self.name}, lost touch with this hub."
+                self._end_session(PinbridgeError(Code.OFFLINE, why))
+
+    def tick(self) -> bool:
+        """Keeps the session alive. False once the gateway has been silent for too long."""
+        if self._session and not self._spoke:
+            self.tell(Fetch(next={}))
+        self._spoke = False
+        self._silent_ticks += 1
+        return self._silent_ticks <= LEASE_TICKS
+
+    def close(self, cause: PinbridgeError) -> None:
+        self._closed = cause
+        self._end_session(cause)
+
+    def _end_session(self, cause: PinbridgeError) -> None:
+        self._session = ""
+        if self._fetching:
+            self._fetching.cancel()
+        for waiter in self._waiters.values():
+            _fail(waiter, PinbridgeError(cause.code, cause.message, may_have_run=True))
+        members, self._members = self._members, {}
+        for member in members.values():
+            member.lose(cause)
+
+    async def _keep_fetching(self) -> None:
+        while True:
+            waiting, self._awaiting_samples = self._awaiting_samples, []
+            try:
+                while await self._fetch():
+                    pass
+            finally:
+                for done in waiting:
+                    if not done.done():
+                        done.set_result(None)
+            await asyncio.sleep(0 if self._awaiting_samples else TICK_S)
+
+    async def _fetch(self) -> bool:
+        """True if there is more. A delivery that is lost is simply asked for again."""
+        feeds = {board: m.feed for board, m in self._members.items() if m.feed.has_room()}
+        wanted = {board: feed.next_from(self.gateway) for board, feed in feeds.items()}
+        with contextlib.suppress(PinbridgeError, TimeoutError):
+            async with asyncio.timeout(FETCH_TIMEOUT_S):
+                result = await self.ask(Fetch(next=wanted))
+            try:
+                delivery = Delivery.model_validate(result)
+            except ValueError:
+                _log.debug("Gateway %s sent samples that make no sense", self.name)
+                return False
+            for board, shipment in delivery.boards.items():
+                if board in feeds:
+                    feeds[board].take(self.gateway, shipment)
+            return delivery.more and bool(delivery.boards)
+        return False
+
+
+def _fail(waiter: "asyncio.Future[Json]", error: PinbridgeError) -> None:
+    if not waiter.done():
+        waiter.set_exception(error)
+        waiter.exception()  # its caller may have gone, which is no fault

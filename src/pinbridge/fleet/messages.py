@@ -1,0 +1,249 @@
+"""The topics and messages between hubs and gateways. docs/protocols/mqtt.md describes them."""
+
+import json
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.model import FULL_DUTY, MAX_PINS, Description, Json, Mode
+from pinbridge.text import printable
+
+ROOT = "pinbridge/v1"
+EVERYONE = "all"
+MAX_MESSAGE_BYTES = 1024 * 1024
+MAX_BOARDS_OFFERED = 2000
+MAX_RESOURCES = 1024  # of one board
+
+TICK_S = 0.25
+# Silence is counted in ticks, so that a process which was itself held up blames nobody for it.
+LEASE_TICKS = 12
+LEASE_S = LEASE_TICKS * TICK_S
+MAX_TRANSIT_S = 2.0
+
+
+def _finite(fields: Json) -> Json:
+    json.dumps(fields, allow_nan=False)
+    return fields
+
+
+Name = Annotated[str, AfterValidator(lambda text: printable(text, 200))]
+Text = Annotated[str, AfterValidator(printable)]
+Fields = Annotated[Json, AfterValidator(_finite)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+PinNumber = Annotated[int, Field(ge=0, lt=64 * MAX_PINS)]
+Level = Annotated[int, Field(ge=0, le=FULL_DUTY)]
+Seconds = Annotated[float, Field(gt=0, le=1e9)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Bye(Message):
+    kind: Literal["bye"] = "bye"
+
+
+class Hello(Message):
+    kind: Literal["hello"] = "hello"
+
+
+class Open(Message):
+    kind: Literal["open"] = "open"
+    name: Name
+
+
+class Fetch(Message):
+    kind: Literal["fetch"] = "fetch"
+    next: Annotated[dict[str, Count], Field(max_length=MAX_BOARDS_OFFERED)]
+
+
+class BoardOrder(Message):
+    board: Name
+
+
+class Attach(BoardOrder):
+    kind: Literal["attach"] = "attach"
+
+
+class Detach(BoardOrder):
+    kind: Literal["detach"] = "detach"
+
+
+class CallTool(BoardOrder):
+    kind: Literal["call"] = "call"
+    tool: Name
+    arguments: Fields
+    hold: bool = False
+    timeout_s: Seconds
+    safe: Level | None = None
+    max_on_s: Seconds | None = None
+
+
+class MakeSafe(BoardOrder):
+    kind: Literal["safe"] = "safe"
+    pin: PinNumber
+    mode: Mode
+    value: Level  # what the hub takes to be safe; the gateway says if it is not
+    safe: Level | None = None
+
+
+class Stop(BoardOrder):
+    kind: Literal["stop"] = "stop"
+    by: Name
+    safe: dict[PinNumber, Level] = Field(default_factory=dict, max_length=MAX_PINS)
+
+
+class Halt(BoardOrder):
+    kind: Literal["halt"] = "halt"
+
+
+class Watch(BoardOrder):
+    kind: Literal["watch"] = "watch"
+    pin: PinNumber
+    wanted: bool
+
+
+class RecordPin(BoardOrder):
+    kind: Literal["record"] = "record"
+    pin: PinNumber
+    rate_hz: Annotated[float, Field(ge=0, le=100_000)]
+    for_s: Seconds | None = None
+
+
+Order = Open | Fetch | Attach | Detach | CallTool | MakeSafe | Stop | Halt | Watch | RecordPin
+
+
+class Command(Message):
+    kind: Literal["command"] = "command"
+    session: str
+    n: Count
+    at: float  # on the gateway's clock, and never later than the true time of sending
+    order: Annotated[Order, Field(discriminator="kind")]
+
+
+class Offer(Message):
+    kind: Literal["offer"] = "offer"
+    name: Name
+    boards: Annotated[list[Name], Field(max_length=MAX_BOARDS_OFFERED)]
+    clock: float
+
+
+class Failure(Message):
+    code: Code
+    message: Annotated[str, AfterValidator(lambda text: printable(text, 4000))]
+    may_have_run: bool = False
+
+    @classmethod
+    def of(cls, error: PinbridgeError) -> "Failure":
+        return cls(code=error.code, message=error.message, may_have_run=error.may_have_run)
+
+    def error(self) -> PinbridgeError:
+        return PinbridgeError(self.code, self.message, may_have_run=self.may_have_run)
+
+
+class Reply(Message):
+    kind: Literal["reply"] = "reply"
+    n: Count
+    result: Fields = Field(default_factory=dict)
+    failure: Failure | None = None
+
+
+class Closed(Message):
+    kind: Literal["closed"] = "closed"
+    session: str
+
+
+class BoardNews(Message):
+    board: Name
+
+
+class DescribedNews(BoardNews):
+    kind: Literal["described"] = "described"
+    description: Description
+
+
+class LostNews(BoardNews):
+    kind: Literal["lost"] = "lost"
+    failure: Failure
+
+
+class LogNews(BoardNews):
+    kind: Literal["log"] = "log"
+    notice: Name | None = None  # its kind; None for a line that the board printed
+    text: Text
+
+
+class EdgeNews(BoardNews):
+    kind: Literal["edge"] = "edge"
+    pin: PinNumber
+    level: bool
+    board_ms: int | None = None
+
+
+class CrossingNews(BoardNews):
+    kind: Literal["crossing"] = "crossing"
+    pin: PinNumber
+    threshold: Name
+    value: float
+
+
+class Recording(Message):
+    resource: Name
+    unit: Name | None = None
+    method: Name | None = None
+    asked_hz: float | None = None
+    rate_hz: float | None = None
+    samples: Count | None = None
+    missed: Count | None = None
+    ends_in_s: float | None = None
+    problem: Text | None = None
+
+    def steady_part(self) -> "Recording":
+        rate_hz = self.rate_hz and float(f"{self.rate_hz:.2g}")
+        counts = dict.fromkeys(("samples", "missed", "ends_in_s"))
+        return self.model_copy(update={"rate_hz": rate_hz, **counts})
+
+
+class RecordingNews(BoardNews):
+    kind: Literal["recording"] = "recording"
+    recordings: Annotated[list[Recording], Field(max_length=MAX_RESOURCES)]
+
+
+News = DescribedNews | LostNews | LogNews | EdgeNews | CrossingNews | RecordingNews
+
+
+class Direction(NamedTuple):
+    name: str
+    messages: TypeAdapter[Any]
+
+    def topic(self, sender: str, receiver: str) -> str:
+        return f"{ROOT}/{self.name}/{sender}/{receiver}"
+
+    def sender(self, topic: str) -> str:
+        return topic.removeprefix(f"{ROOT}/{self.name}/").partition("/")[0]
+
+    def decode(self, payload: bytes) -> Message | None:
+        try:
+            message: Message = self.messages.validate_json(payload)
+        except ValueError:
+            return None
+        return message
+
+
+DOWN = Direction("down", TypeAdapter(Annotated[Hello | Bye | Command, Field(discriminator="kind")]))
+UP = Direction(
+    "up", TypeAdapter(Annotated[Offer | Bye | Reply | Closed | News, Field(discriminator="kind")])
+)
+
+
+def encode(message: Message) -> bytes:
+    try:
+        payload = message.model_dump_json().encode()
+    except ValueError:
+        raise PinbridgeError(Code.INVALID_ARGUMENT, "The text is not valid Unicode.") from None
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise PinbridgeError(
+            Code.TOO_LARGE, f"A message through the broker may be {MAX_MESSAGE_BYTES // 2**20} MB."
+        )
+    return payload

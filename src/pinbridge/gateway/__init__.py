@@ -1,0 +1,1 @@
+"""Offers a hub's boards to other hubs, through an MQTT broker."""

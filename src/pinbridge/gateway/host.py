@@ -1,0 +1,32 @@
+"""What a gateway has to offer each hub that visits it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pinbridge.arguments import shown
+from pinbridge.boards.gate import Gate
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.fleet.messages import Recording
+from pinbridge.gateway.backlog import Backlog
+from pinbridge.hub.hub import Hub
+from pinbridge.hub.places import PerTurn
+
+
+class Host(NamedTuple):
+    hub: Hub
+    name: str
+    gates: Mapping[str, Gate]  # with the gateway's own settings, by the names that hubs know
+    backlog: Backlog
+    recordings: PerTurn[dict[str, list[Recording]]]  # by each board's name in history
+
+    def gate(self, board: str) -> Gate:
+        if board not in self.gates:
+            raise PinbridgeError(Code.UNKNOWN_DEVICE, f"The gateway offers no {shown(board)}.")
+        return self.gates[board]
+
+
+def running_recordings(hub: Hub) -> dict[str, list[Recording]]:
+    running: dict[str, list[Recording]] = {}
+    for entry in hub.recorder.describe():
+        running.setdefault(entry["device"], []).append(Recording(**entry).steady_part())
+    return running

@@ -1,0 +1,88 @@
+"""Tells one hub what happens on the boards that it has attached."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pinbridge.boards.board import State
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Crossing, Described, Edge, Event, Notice, Printed
+from pinbridge.fleet.descriptions import offered_description
+from pinbridge.fleet.messages import (
+    CrossingNews,
+    DescribedNews,
+    EdgeNews,
+    Failure,
+    LogNews,
+    LostNews,
+    Message,
+    Recording,
+    RecordingNews,
+)
+from pinbridge.gateway.host import Host
+from pinbridge.model import Description, Pin
+
+
+@dataclass(slots=True)
+class Attachment:
+    """Lasts for one connection of the board, so that no command meant for it reaches the next."""
+
+    described: Description
+    recordings: list[Recording] | None = None
+    watched: dict[int, Pin] = field(default_factory=dict)
+
+
+class News:
+    def __init__(self, host: Host, send: Callable[[Message], None]) -> None:
+        self.attached: dict[str, Attachment] = {}
+        self._host = host
+        self._send = send
+
+    def describe(self, board: str) -> Description:
+        gate = self._host.gate(board)
+        self._send(
+            DescribedNews(board=board, description=offered_description(gate, self._host.name))
+        )
+        return gate.policy.description
+
+    def attach(self, board: str) -> None:
+        self.detach(board)
+        self.attached[board] = Attachment(self.describe(board))
+        self.tell_recordings(board)
+
+    def detach(self, board: str) -> None:
+        if attachment := self.attached.pop(board, None):
+            for pin in attachment.watched.values():
+                self._host.hub.jobs.watches.disarm(self._host.gates[board].board, pin, self)
+
+    def tell(self, board: str, event: Event) -> None:
+        attachment = self.attached.get(board)
+        if attachment is None:
+            return
+        match event:
+            case Edge(pin, level, board_ms) if pin in attachment.watched:
+                self._send(EdgeNews(board=board, pin=pin, level=level, board_ms=board_ms))
+            case Printed(text):
+                self._send(LogNews(board=board, text=text))
+            case Crossing(pin, kind, value) if math.isfinite(value):
+                self._send(CrossingNews(board=board, pin=pin, threshold=kind, value=value))
+            case Described(description) if description is not attachment.described:
+                attachment.described = self.describe(board)
+            case Notice(kind, text) if self._host.gates[board].board.state is State.ONLINE:
+                self._send(LogNews(board=board, notice=kind, text=text))
+            case Notice(kind, text):
+                self.detach(board)
+                code = Code.RESET if kind == "reset" else Code.OFFLINE
+                failure = Failure(code=code, message=f"At the gateway: {text}")
+                self._send(LostNews(board=board, failure=failure))
+
+    def tell_recordings(self, only: str | None = None) -> None:
+        """What is being recorded, where that has changed."""
+        running = self._host.recordings.get()
+        for board in self.attached.keys() & {only} if only else self.attached:
+            recordings = running.get(self._host.gates[board].board.name, [])
+            if recordings != self.attached[board].recordings:
+                self.attached[board].recordings = recordings
+                with contextlib.suppress(PinbridgeError):
+                    self._send(RecordingNews(board=board, recordings=recordings))

@@ -1,0 +1,170 @@
+"""One hub's session at a gateway. Whatever it asks passes the gateway's own gate."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from pinbridge.boards.caller import Caller, Owner
+from pinbridge.boards.gate import Gate
+from pinbridge.boards.stopping import release_owner
+from pinbridge.errors import Code, PinbridgeError, internal_error
+from pinbridge.fleet.messages import (
+    MAX_TRANSIT_S,
+    Attach,
+    BoardOrder,
+    CallTool,
+    Command,
+    Detach,
+    Failure,
+    Fetch,
+    Halt,
+    MakeSafe,
+    Message,
+    RecordPin,
+    Reply,
+    Stop,
+    Watch,
+)
+from pinbridge.gateway import safety
+from pinbridge.gateway.host import Host
+from pinbridge.gateway.news import News
+from pinbridge.gateway.wishes import Wishes
+from pinbridge.history.clock import steady_time
+from pinbridge.model import Json
+from pinbridge.vocabulary import GPIO_READ
+
+MAX_RUNNING = 4096
+MAX_CLOCK_LEAD_S = 0.1  # two steady clocks run at slightly different rates
+
+_log = logging.getLogger(__name__)
+
+
+def is_fresh(command: Command) -> bool:
+    return -MAX_CLOCK_LEAD_S <= steady_time() - command.at <= MAX_TRANSIT_S
+
+
+class Visit:
+    def __init__(self, host: Host, name: str, number: int, send: Callable[[Message], None]) -> None:
+        self.name = name
+        self.session = secrets.token_hex(8)
+        self.last_number = number
+        self.silent_ticks = 0
+        self.news = News(host, send)
+        self._host = host
+        self._send = send
+        self._owners = {holds: Owner(name, holds) for holds in (False, True)}
+        self._wishes: dict[str, Wishes] = {}
+        self._running: set[asyncio.Task[None]] = set()
+
+    def take(self, command: Command) -> None:
+        self.last_number = command.n
+        # A hub whose words arrive late could not switch anything off in time either.
+        if is_fresh(command):
+            self.silent_ticks = 0
+        if len(self._running) < MAX_RUNNING or isinstance(command.order, Stop):
+            task = asyncio.create_task(self._answer(command))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
+        else:
+            busy = Failure(code=Code.BUSY, message="The gateway is overloaded. Nothing was sent.")
+            self._send(Reply(n=command.n, failure=busy))
+
+    def end(self, why: str) -> "asyncio.Future[Any]":
+        """Done when its unheld outputs are safe, or known not to be."""
+        for task in self._running:
+            task.cancel()
+        for board in list(self.news.attached):
+            self.news.detach(board)
+        for owner in self._owners.values():
+            owner.ended = True
+        for wishes in self._wishes.values():
+            wishes.withdraw()
+        boards = [wishes.gate.board for wishes in self._wishes.values()]
+        return asyncio.gather(*(release_owner(b, self._owners[False], why) for b in boards))
+
+    async def _answer(self, command: Command) -> None:
+        try:
+            result = await self._carry_out(command)
+            try:
+                self._send(Reply(n=command.n, result=result))
+            except (PinbridgeError, ValueError) as error:
+                problem = f"The answer cannot be passed on. {error}"
+                raise PinbridgeError(Code.TOO_LARGE, problem, may_have_run=True) from None
+        except PinbridgeError as error:
+            self._send(Reply(n=command.n, failure=Failure.of(self._as_seen_from_afar(error))))
+        except Exception as error:
+            _log.exception("A command from %s failed", self.name)
+            self._send(Reply(n=command.n, failure=Failure.of(internal_error(error))))
+
+    async def _carry_out(self, command: Command) -> Json:
+        order, hub = command.order, self._host.hub
+        if isinstance(order, Fetch):
+            return self._host.backlog.fetch(order.next)
+        assert isinstance(order, BoardOrder)
+        own = self._host.gate(order.board)
+        wishes = self._wishes.setdefault(order.board, Wishes(own))
+        match order:
+            case Attach():
+                return await self._attach(order.board, own)
+            case Detach():
+                self.news.detach(order.board)
+                return {}
+            case Stop():
+                return await safety.stop(hub, wishes, order, self.name)
+            case MakeSafe():
+                return await safety.make_safe(wishes, order, self.name)
+            case Halt():
+                return await safety.halt(own, self.name)
+        self._check_in_time(command, order.board)
+        match order:
+            case CallTool():
+                wishes.take(order.arguments.get("pin"), order.safe, order.max_on_s)
+                caller = Caller(self._owners[order.hold], start_by=command.at + order.timeout_s)
+                return await wishes.gate.call(order.tool, order.arguments, caller)
+            case Watch():
+                return {"reports": await self._watch(order, own)}
+        assert isinstance(order, RecordPin)
+        return await hub.recorder.record(own, str(order.pin), order.rate_hz, order.for_s)
+
+    def _check_in_time(self, command: Command, board: str) -> None:
+        if not is_fresh(command):
+            raise PinbridgeError(
+                Code.BUSY,
+                f"The command took over {MAX_TRANSIT_S:g} s to arrive. Nothing was sent.",
+            )
+        if board not in self.news.attached:
+            raise PinbridgeError(Code.OFFLINE, "The board was lost or reset. Nothing was sent.")
+
+    async def _attach(self, board: str, gate: Gate) -> Json:
+        try:
+            await gate.ready()
+        except PinbridgeError:
+            if gate.board.description:
+                self.news.describe(board)
+            raise
+        self.news.attach(board)
+        return {}
+
+    async def _watch(self, order: Watch, gate: Gate) -> bool:
+        pin = gate.policy.pins.resolve(order.pin)
+        watches, watched = self._host.hub.jobs.watches, self.news.attached[order.board].watched
+        if not order.wanted:
+            watched.pop(pin.number, None)
+            watches.disarm(gate.board, pin, self.news)
+            return False
+        if gate.policy.decide(GPIO_READ.name, {"pin": pin.number}).needs_approval:
+            return False
+        watched[pin.number] = pin
+        return await watches.arm(gate.board, pin, self.news)
+
+    def _as_seen_from_afar(self, error: PinbridgeError) -> PinbridgeError:
+        message = f"At the gateway: {error.message}"
+        if error.code is Code.APPROVAL_REQUIRED:
+            message = (
+                "This call needs the approval of a person at the gateway. Nothing was sent. Ask "
+                f"the user to run `pinbridge approve` on {self._host.name}, then make the same "
+                "call again."
+            )
+        return PinbridgeError(error.code, message, may_have_run=error.may_have_run)

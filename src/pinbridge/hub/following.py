@@ -1,0 +1,57 @@
+"""The boards that a client has by mqtt://HOST/*, as they come and go."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+
+from pinbridge.address import Address
+from pinbridge.config.settings import Settings
+from pinbridge.fleet.fleets import Fleets
+
+
+class Following:
+    def __init__(
+        self,
+        fleets: Fleets,
+        settings: Settings,
+        on_offered: Callable[[str, Address], None],
+        on_gone: Callable[[str], None],
+    ) -> None:
+        self.ids: dict[str, str] = {}  # each board's id, and its fleet's
+        self._on_offered, self._on_gone = on_offered, on_gone
+        self._by_place: dict[str, str] = {}
+        self._named = {a.place for a in settings.boards.values() if a.is_remote}
+        # A gateway must not take the id, and so the limits and history, of a configured board.
+        self._places = {rule.id.casefold(): rule.address for rule in settings.rules}
+        self._places |= {i.casefold(): address for i, address in settings.boards.items()}
+        wanted = {i: address for i, address in settings.boards.items() if address.is_fleet}
+        self.fleets = [fleets.at(address) for address in wanted.values()]
+        self._let_go = [
+            fleet.use(functools.partial(self._on_change, *entry))
+            for fleet, entry in zip(self.fleets, wanted.items(), strict=True)
+        ]
+
+    async def discover(self) -> None:
+        for fleet in self.fleets:
+            await fleet.discover()
+
+    def problems(self) -> list[str]:
+        return [fleet.problem for fleet in self.fleets if fleet.problem]
+
+    def end(self) -> None:
+        while self._let_go:
+            self._let_go.pop()()
+
+    def _on_change(self, fleet_id: str, fleet: Address, name: str, listed: bool) -> None:
+        address = replace(fleet, path=name)
+        place = address.place
+        if place in self._named:
+            return
+        board_id = self._by_place.get(place, name)
+        while self._places.setdefault(board_id.casefold(), address).place != place:
+            board_id = f"{fleet_id}.{board_id}"
+        self._by_place[place], self.ids[board_id] = board_id, fleet_id
+        if listed:
+            self._on_offered(board_id, address)
+        else:
+            self._on_gone(board_id)

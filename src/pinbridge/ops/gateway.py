@@ -1,0 +1,74 @@
+"""Offering this hub's boards to a broker. No agent is offered this."""
+
+import asyncio
+import contextlib
+import functools
+import socket
+from collections.abc import Callable
+from typing import Annotated
+
+from pinbridge.address import parse_address
+from pinbridge.boards.gate import Gate
+from pinbridge.errors import Code, PinbridgeError, choices
+from pinbridge.events import Event, Notice
+from pinbridge.hub.session import Session
+from pinbridge.model import Effect, Json
+from pinbridge.ops.registry import Call, Range, operation
+
+MAX_UNSHOWN_LINES = 1000
+
+
+@operation(Effect.WRITE, for_agents=False)
+async def serve_gateway(
+    call: Call,
+    broker: str,
+    backlog_mb: Annotated[float, Range(0.001, 16384)],
+    only: Annotated[str, "Ids or addresses, one a line; default: all"] = "",
+    name: str = "",
+) -> Json:
+    """Offer this client's boards to a broker until cancelled. Progress says what happens."""
+    from pinbridge.gateway.service import Gateway
+
+    address = parse_address(broker)
+    if not address.is_remote or address.path:
+        raise PinbridgeError(
+            Code.INVALID_CONFIG,
+            f"{address} is no broker. Give mqtt://HOST:PORT or mqtts://HOST:PORT.",
+        )
+    gates = _gates_to_offer(call.session, only.splitlines())
+    lines: asyncio.Queue[str] = asyncio.Queue(MAX_UNSHOWN_LINES)
+
+    def report(line: str) -> None:
+        with contextlib.suppress(asyncio.QueueFull):
+            lines.put_nowait(line)
+
+    async def show() -> None:
+        while call.progress:
+            await call.progress(0, None, await lines.get())
+
+    backlog_bytes = int(backlog_mb * 2**20)
+    name = name or socket.gethostname()
+    gateway = Gateway(call.session.hub, gates, address, name, backlog_bytes, report)
+    report(f"Offering {choices(gates)}.")
+    with contextlib.ExitStack() as undo:
+        undo.callback(asyncio.create_task(show()).cancel)
+        for gate in gates.values():
+            undo.callback(gate.board.listen(functools.partial(_report_notice, report, gate.id)))
+        await gateway.run()
+    return {}
+
+
+def _gates_to_offer(session: Session, only: list[str]) -> dict[str, Gate]:
+    ids = [session.board_id(device) for device in only] or list(session.settings.boards)
+    local = [i for i in ids if i in session.addresses and not session.addresses[i].is_remote]
+    if not local:
+        raise PinbridgeError(
+            Code.INVALID_CONFIG,
+            "There is no board to offer. Name one with --device NAME=PORT, or in the config file.",
+        )
+    return {board_id: session.gate(board_id) for board_id in local}
+
+
+def _report_notice(report: Callable[[str], None], board_id: str, event: Event) -> None:
+    if isinstance(event, Notice):
+        report(f"{board_id}: {event.text}")
