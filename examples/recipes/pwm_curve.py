@@ -27,7 +27,7 @@ call("pwm_write", pin="lamp", duty=0)
 ideal = [light[0] + (light[-1] - light[0]) * duty / 255 for duty in duties]
 error = max(abs(light[i] - ideal[i]) for i in range(17)) / swing
 rises = all(light[i] < light[i + 1] for i in range(16))
-plot(duties, {"measured": light, "straight": ideal}, "Lamp", "duty", "ADC counts")
+plot(duties, {"straight": ideal, "measured": light}, "Lamp", "duty", "ADC counts")
 result = {
     "passed": rises and error <= TOLERANCE,
     "settling_s": round(settling_s, 3),

@@ -9,7 +9,7 @@ BENCHES = ["sim://mcpu", "sim://firmata"]
 
 @contextlib.asynccontextmanager
 async def on_bench(address="sim://mcpu", **options):
-    async with local_client(f"bench={address}", **options) as client:
+    async with local_client(f"b={address}", **options) as client:
         await client.session.gate().ready()
         yield client
 

@@ -10,7 +10,7 @@ from pinbridge.ops import scripts
 from pinbridge.scripting import jobs, sandbox
 from pinbridge.virtual.bench import HEATER, LAMP, LED
 from tests.scripting.helpers import BENCHES, failure_of, finish, on_bench, result_of, run, start
-from tests.support import LocalClient, failure, until
+from tests.support import LocalClient, configure, failure, until
 
 HEAT = "pwm_write('heater', 200, hold=True)\nprint('on')\n"
 WAYS_TO_GO_ON = [
@@ -19,12 +19,6 @@ WAYS_TO_GO_ON = [
     "while True: pwm_write('heater', 200, hold=True)",
     "while True:\n  try: sleep(100)\n  except BaseException: pwm_write('heater', 255)",
 ]
-
-
-def configure(home, limits):
-    (home / "config.toml").write_text(
-        f'[devices.bench]\naddress = "sim://mcpu"\n[devices.bench.pins.5]\n{limits}\n'
-    )
 
 
 @pytest.mark.parametrize("address", BENCHES)
@@ -38,7 +32,7 @@ async def test_a_failure_gives_the_line_the_output_and_the_pins(address):
     assert error.may_have_run
     assert (error.details["source"], error.details["output"]) == ("return 1 / 0", "on\n")
     assert error.details["pins"] == [
-        {"device": "bench", "pin": 6, "name": "heater", "was": 200, "state": "safe", "value": 0}
+        {"device": "b", "pin": 6, "name": "heater", "was": 200, "state": "safe", "value": 0}
     ]
 
 
@@ -93,6 +87,31 @@ async def test_a_script_runs_out_of_memory_alone(client, bench, hungry):
     assert "MemoryError" in (await failure_of(client, HEAT + hungry)).message
     assert bench.level(HEATER) == 0
     assert await result_of(client, "1") == 1
+
+
+@pytest.mark.parametrize(
+    "flood",
+    [
+        "while True: print('x' * 10_000)",
+        "a = (0,)\nfor _ in range(60): a = (a, a)\ntry: gpio_read(a)\nexcept Exception: pass",
+    ],
+)
+async def test_a_script_that_would_swamp_the_hub_is_ended(client, bench, flood):
+    assert (await failure_of(client, HEAT + flood)).code is Code.TOO_LARGE
+    assert bench.level(HEATER) == 0
+
+
+async def test_the_audit_names_the_job_whatever_the_arguments(client):
+    code = """
+    i2c_transfer(0x48, b"\\x00", 2)
+    for odd in ({1}, float("nan"), {(1, 2): 3}):
+        try: pwm_write("lamp", odd)
+        except Exception: pass
+    """
+    job_id = (await run(client, code))["id"]
+    rows = (await client.op("sql_readonly_query", sql="SELECT * FROM mcp_u_tool_calls"))["rows"]
+    assert [row["status"] for row in rows] == ["ok"] + ["refused"] * 3
+    assert all(f"job {job_id} of test" in row.values() for row in rows)
 
 
 async def test_a_killed_sandbox_leaves_outputs_safe(client, bench):
@@ -160,7 +179,7 @@ async def test_two_scripts_cannot_drive_one_pin(client, bench):
 
 
 async def test_limits_bind_a_script_and_it_hears_of_a_time_limit(home):
-    configure(home, "max = 100\nmax_on_s = 0.1")
+    configure(home, "sim://mcpu", "[pins.5]\nmax = 100\nmax_on_s = 0.1")
     async with on_bench() as client:
         assert (await failure_of(client, "pwm_write(5, 101)")).details["cause"] == "denied"
         job_id = await start(client, "pwm_write(5, 100)\nprint()\nsleep(100)")
@@ -172,7 +191,7 @@ async def test_limits_bind_a_script_and_it_hears_of_a_time_limit(home):
 
 
 async def test_each_call_that_needs_approval_asks(home):
-    configure(home, "approval = true")
+    configure(home, "sim://mcpu", "[pins.5]\napproval = true")
     questions = []
 
     async def ask(question):
@@ -187,7 +206,7 @@ async def test_each_call_that_needs_approval_asks(home):
 
 
 async def test_with_nobody_to_ask_the_job_says_what_it_waits_for(home):
-    configure(home, "approval = true")
+    configure(home, "sim://mcpu", "[pins.5]\napproval = true")
     async with on_bench() as client:
         report = await run(client, "pwm_write(5, 7)\n'sent'")
         assert '{"duty": 7}' in report["waiting_for_approval"]
@@ -200,7 +219,7 @@ async def test_with_nobody_to_ask_the_job_says_what_it_waits_for(home):
 
 
 async def test_a_cancelled_job_withdraws_its_question(home):
-    configure(home, "approval = true")
+    configure(home, "sim://mcpu", "[pins.5]\napproval = true")
     async with on_bench() as client:
         report = await run(client, "pwm_write(5, 7)")
         await client.op("job", id=report["id"], action="cancel")

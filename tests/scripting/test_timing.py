@@ -7,7 +7,7 @@ import pytest
 
 from pinbridge.drivers.firmata.driver import FirmataDriver
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.events import Edge
+from pinbridge.events import Edge, Samples
 from pinbridge.scripting import edges
 from pinbridge.virtual.bench import BUTTON, HEATER
 from tests.scripting.helpers import (
@@ -20,7 +20,7 @@ from tests.scripting.helpers import (
     run,
     start,
 )
-from tests.support import until
+from tests.support import configure, until
 
 LISTEN = "wait_edge('button', timeout_s=0)\nprint('listening')\n"
 
@@ -127,8 +127,7 @@ async def test_a_board_that_reports_no_edges_is_polled(monkeypatch):
 
 @pytest.mark.parametrize("function", ["wait_edge(2, timeout_s=0)", "capture(2, 3, 100)"])
 async def test_a_forbidden_pin_cannot_be_observed(home, function):
-    config = '[devices.bench]\naddress = "sim://mcpu"\npins.2.allow = false'
-    (home / "config.toml").write_text(config)
+    configure(home, "sim://mcpu", "pins.2.allow = false")
     async with on_bench() as client:
         assert (await failure_of(client, function)).details["cause"] == "denied"
 
@@ -141,3 +140,31 @@ async def test_a_capture_gives_each_sample_its_time(address):
     assert light["t"] == sorted(light["t"]) and light["t"][-1] - light["t"][0] >= 0.179
     assert 70 <= light["min"] <= light["mean"] <= light["max"] <= 80
     assert button["values"] == [0, 0]
+
+
+@pytest.mark.parametrize("address", BENCHES)
+async def test_a_fast_capture_is_timed_by_the_board_and_then_stops(address):
+    async with on_bench(address) as client:
+        light = await result_of(client, "capture('light', 50, 500)")
+        steps = [round((b - a) / 0.002, 2) for a, b in itertools.pairwise(light["t"])]
+        assert len(steps) == 49 and all(step >= 1 and step.is_integer() for step in steps)
+        await client.call("get_info")
+        heard = []
+        client.board().listen(heard.append)
+        await asyncio.sleep(0.15)
+        assert not [event for event in heard if isinstance(event, Samples)]
+
+
+@pytest.mark.parametrize("address", BENCHES)
+async def test_a_recording_returns_to_its_rate_after_a_capture(address):
+    async with on_bench(address) as client:
+        await client.op("record", pin="light", rate_hz=20)
+        periods = []
+        client.board().listen(lambda e: isinstance(e, Samples) and periods.append(e.period_s))
+        assert len((await result_of(client, "capture('light', 20, 500)"))["values"]) == 20
+        await until(lambda: periods[-1] == 0.05)
+
+
+async def test_a_capture_beyond_the_board_says_what_rate_it_got(client):
+    report = await run(client, "capture('light', 100, 1e7)['rate_hz']")
+    assert report["result"] < 9e6 and "slower" in report["notes"][0]

@@ -1,41 +1,113 @@
 """A run of samples of one pin, each with the time at which it was really taken."""
 
 import asyncio
+import bisect
+import math
 import statistics
 import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from pinbridge.boards.caller import Caller
 from pinbridge.boards.gate import Gate
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.events import Event, Samples
 from pinbridge.model import Json, Mode, Pin
 from pinbridge.vocabulary import ADC_READ, GPIO_READ
 
 MAX_SAMPLES = 50_000
+MAX_POLLED_HZ = 100  # above this, the board's own clock is asked to time the samples
+SILENCE_S = 3.0
 
 Sample = tuple[float, float]  # when, by `time.perf_counter`, and the raw value
+# Has a pin streamed for a while, at the rate that it gives; None if the board cannot.
+Borrow = Callable[[Gate, Pin, float], AbstractAsyncContextManager[float | None]]
 
 
 async def take_samples(
-    gate: Gate, pin: Pin, count: int, rate_hz: float, caller: Caller
+    gate: Gate, pin: Pin, count: int, rate_hz: float, caller: Caller, borrow: Borrow
 ) -> list[Sample]:
     tool = ADC_READ if Mode.ANALOG in pin.modes else GPIO_READ
-    samples: list[Sample] = []
-    began = time.perf_counter()
-    for index in range(count):
-        await asyncio.sleep(began + index / rate_hz - time.perf_counter())
-        reading = await gate.call(tool.name, {"pin": pin.number}, caller)
-        samples.append((time.perf_counter(), reading["value"] + 0))
-        if index == 0:
-            # The first read may have had to set the pin up. It stands for all in the audit.
-            began, caller = samples[0][0], replace(caller, background=True)
+
+    async def read(by: Caller) -> Sample:
+        reading = await gate.call(tool.name, {"pin": pin.number}, by)
+        return time.perf_counter(), reading["value"] + 0
+
+    # This one is checked and audited for them all, and sets the pin up.
+    samples = [await read(caller)]
+    asks = gate.policy.decide(tool.name, {"pin": pin.number}).needs_approval
+    if rate_hz > MAX_POLLED_HZ and tool is ADC_READ and not asks:
+        try:
+            streamed = await _stream(gate, pin, count, rate_hz, borrow)
+        except PinbridgeError as error:
+            if "max_rate_hz" not in error.details:
+                raise
+            fastest = error.details["max_rate_hz"]
+            streamed = await _stream(gate, pin, count, fastest, borrow) if fastest else None
+        if streamed:
+            return streamed
+    quiet = replace(caller, background=True)
+    for index in range(1, count):
+        await asyncio.sleep(samples[0][0] + index / rate_hz - time.perf_counter())
+        samples.append(await read(quiet))
     return samples
+
+
+async def _stream(
+    gate: Gate, pin: Pin, count: int, rate_hz: float, borrow: Borrow
+) -> list[Sample] | None:
+    blocks: asyncio.Queue[tuple[float, Samples]] = asyncio.Queue(MAX_SAMPLES)
+
+    def hear(event: Event) -> None:
+        if isinstance(event, Samples) and event.pin == pin.number and not blocks.full():
+            blocks.put_nowait((time.perf_counter(), event))
+
+    asked = time.perf_counter()
+    async with borrow(gate, pin, rate_hz) as granted_hz:
+        if not granted_hz:
+            return None
+        unlisten = gate.board.listen(hear)
+        try:
+            return await _gather(blocks, pin, count, 1 / granted_hz, asked)
+        finally:
+            unlisten()
+
+
+async def _gather(
+    blocks: "asyncio.Queue[tuple[float, Samples]]",
+    pin: Pin,
+    count: int,
+    period_s: float,
+    asked: float,
+) -> list[Sample]:
+    """A sample is never heard before it is taken, so the quickest block dates them all."""
+    indexed: list[tuple[int, float]] = []
+    start, following, stale = math.inf, 0, 0
+    while len(indexed) < stale + count:
+        try:
+            async with asyncio.timeout(SILENCE_S):
+                heard, block = await blocks.get()
+        except TimeoutError:
+            problem = f"The samples of {pin.title} stopped coming during the capture."
+            raise PinbridgeError(Code.TIMEOUT, problem) from None
+        first = following if block.first_index is None else block.first_index
+        if first < following or not math.isclose(block.period_s, period_s, rel_tol=1e-3):
+            problem = f"A reset or a recording restarted {pin.title} during the capture."
+            raise PinbridgeError(Code.RESET, problem)
+        indexed += enumerate(block.values, first)
+        following = first + len(block.values)
+        start = min(start, heard - (following - 1) * period_s)
+        # A stream that was running already begins with samples from before the request.
+        stale = bisect.bisect_left(indexed, ((asked - start) / period_s,))
+    return [(start + index * period_s, value) for index, value in indexed[stale : stale + count]]
 
 
 def describe(samples: list[Sample], pin: Pin, origin: float) -> Json:
     """Times count from `origin`. The statistics are of the raw values."""
     times, values = [at - origin for at, _ in samples], [value for _, value in samples]
     described: Json = {
-        "t": [round(at, 5) for at in times],
+        "t": [round(at, 6) for at in times],
         "values": values,
         "mean": round(statistics.fmean(values), 4),
         "min": min(values),

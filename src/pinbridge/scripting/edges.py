@@ -48,7 +48,7 @@ class Watches:
                 await driver.watch(pin, False)
 
         with contextlib.suppress(PinbridgeError):  # a full queue: the reports are only noise
-            board.submit(Exchange(unwatch, WATCH_TIMEOUT_S), Priority.BACKGROUND)
+            board.submit(Exchange(unwatch, WATCH_TIMEOUT_S), Priority.CALL)
 
 
 class EdgeQueue:

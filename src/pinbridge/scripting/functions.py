@@ -197,7 +197,8 @@ class Functions:
     ) -> Json:
         count, rate_hz = check_value(_SAMPLES, count), _number("rate_hz", rate_hz, minimum=0.001)
         gate, resolved = await self._pin(device, pin)
-        samples = await capture.take_samples(gate, resolved, count, rate_hz, self._caller)
+        borrow = self._session.hub.recorder.borrow
+        samples = await capture.take_samples(gate, resolved, count, rate_hz, self._caller, borrow)
         described = capture.describe(samples, resolved, self._origin)
         if described.get("rate_hz", rate_hz) < SLOW_SHARE * rate_hz:
             self.notes.add(
@@ -233,7 +234,7 @@ class Functions:
         gate = self._session.gate(None if device is None else str(device))
         if gate.board not in self._unlisten:
             self._unlisten[gate.board] = gate.board.listen(functools.partial(self._note, gate))
-            self.used_simulation |= gate.board.address.is_simulated
+            self.used_simulation |= gate.board.is_simulated
         return gate
 
     def _note(self, gate: Gate, event: Event) -> None:

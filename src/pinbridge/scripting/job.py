@@ -13,7 +13,7 @@ from pinbridge.model import Json
 from pinbridge.scripting import dialect
 from pinbridge.scripting.edges import Watches
 from pinbridge.scripting.functions import Functions, Operation
-from pinbridge.scripting.output import Output
+from pinbridge.scripting.output import MAX_BURST_CHARS, MAX_CHARS_PER_S, Output
 from pinbridge.scripting.sandbox import Sandbox
 from pinbridge.scripting.values import MAX_RESULT_CHARS, as_result
 from pinbridge.text import printable
@@ -47,12 +47,12 @@ class Job:
         self._elapsed_s: float | None = None
         self._findings: Json = {}
         name = f"job {job_id} of {session.owner.name}"
-        self._owner = Owner(name, holds=session.owner.holds, exclusive=True)
+        self.owner = Owner(name, holds=session.owner.holds, exclusive=True)
         self._asker = ask
         self._asker_changed = asyncio.Event()
-        caller = Caller(self._owner, self._ask, waits_for_approval=True)
+        caller = Caller(self.owner, self._ask, waits_for_approval=True)
         self._functions = Functions(session, caller, operations, watches)
-        self._sandbox = Sandbox(code, self._functions, self.output.add)
+        self._sandbox = Sandbox(code, self._functions, self._print)
         self._ending: str | None = None  # its state once its outputs are safe
         self._left_on: list[tuple[Board, Json]] = []
         self._releasing: asyncio.Task[list[Json]] | None = None
@@ -71,7 +71,7 @@ class Job:
     def question(self) -> str | None:
         """What a person has yet to approve."""
         pending = self.session.hub.approvals.pending()
-        return next((t.question for t in pending if t.client == self._owner.name), None)
+        return next((t.question for t in pending if t.client == self.owner.name), None)
 
     @property
     def elapsed_s(self) -> float:
@@ -102,6 +102,12 @@ class Job:
         self.collected = True
         return report
 
+    def _print(self, text: str) -> None:
+        self.output.add(text)
+        if self.output.length > MAX_BURST_CHARS + MAX_CHARS_PER_S * self._functions.now():
+            problem = f"The script prints more than {MAX_CHARS_PER_S} characters a second."
+            self._abort("failed", Code.TOO_LARGE, problem)
+
     async def _ask(self, question: str) -> bool:
         while True:
             self._asker_changed.clear()
@@ -127,9 +133,9 @@ class Job:
         self.state = self._ending or "done"
 
     def _succeed(self, value: object) -> None:
-        self._owner.ended = True
+        self.owner.ended = True
         for board in self._boards():
-            board.outputs.hand_over(self._owner, self.session.owner)
+            board.outputs.hand_over(self.owner, self.session.owner)
         self._findings["result"], whole = as_result(value)
         if not whole:
             self._functions.notes.add(f"The result was cut to fit {MAX_RESULT_CHARS} characters.")
@@ -139,21 +145,19 @@ class Job:
         self._script.cancel()
 
     def _fail(self, state: str, error: PinbridgeError) -> None:
-        if self._owner.ended:
+        if self.owner.ended:
             return
-        self._owner.ended = True
+        self.owner.ended = True
         self._ending, self.error = state, error
         error.may_have_run = self._functions.has_called
-        why = f"{self._owner.name} {'was cancelled' if state == 'cancelled' else 'failed'}"
+        why = f"{self.owner.name} {'was cancelled' if state == 'cancelled' else 'failed'}"
         # Marked before any await: a client that is leaving gives up its boards next.
         self._left_on = [
             (board, {"pin": out.pin.number, "name": out.pin.title, "was": out.drive.wire_level})
             for board in self._boards()
-            for out in board.outputs.release(self._owner, why, even_held=True)
+            for out in board.outputs.release(self.owner, why, even_held=True)
         ]
-        self._releasing = asyncio.create_task(
-            self.session.release(self._owner, why, even_held=True)
-        )
+        self._releasing = asyncio.create_task(self.session.release(self.owner, why, even_held=True))
 
     def _pins(self, reports: list[Json]) -> list[Json]:
         """Each output as the script left it, and as it is now. A stop may have been quicker."""

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pinbridge.arguments import shown
+from pinbridge.boards.board import Board
 from pinbridge.boards.caller import Ask
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.scripting.edges import Watches
@@ -24,7 +25,7 @@ MAX_KEPT = 50
 class Jobs:
     def __init__(self) -> None:
         self.by_id: dict[str, Job] = {}
-        self._watches = Watches()
+        self.watches = Watches()
         self._loaded = False
         self._stops = 0
 
@@ -52,7 +53,7 @@ class Jobs:
                 Code.BUSY,
                 f"{MAX_RUNNING} scripts are running. Cancel one: {choices(j.id for j in running)}.",
             )
-        job = Job(self._new_id(), code, timeout_s, session, ask, operations, self._watches)
+        job = Job(self._new_id(), code, timeout_s, session, ask, operations, self.watches)
         self.by_id[job.id] = job
         on_close = functools.partial(job.cancel, "its client ended")
         session.on_close.append(on_close)
@@ -76,6 +77,12 @@ class Jobs:
         self._stops += 1
         for job in self.running():
             job.cancel("everything was stopped")
+
+    def stop_on(self, board: Board) -> None:
+        """For a stop of one board: end the scripts that drive it."""
+        for job in self.running():
+            if board.outputs.is_driven_by(job.owner):
+                job.cancel(f"{board.name} was stopped")
 
     async def close(self) -> None:
         self.stop()

@@ -4,6 +4,8 @@ from pinbridge.text import printable
 
 HEAD_CHARS = 4_000
 TAIL_CHARS = 12_000
+MAX_BURST_CHARS = 4_000_000
+MAX_CHARS_PER_S = 100_000  # on average, beyond a burst
 MAX_KEPT_CHARS = 256_000  # for a terminal that follows the script
 
 

@@ -10,11 +10,14 @@ import pydantic_monty as monty
 
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.scripting import dialect
+from pinbridge.scripting.values import fits
 from pinbridge.text import printable
 
 MAX_MEMORY_BYTES = 64 * 2**20
 MAX_COMPUTING_S = 10.0  # between two calls or sleeps
 MAX_CONCURRENT_CALLS = 256
+MAX_ARGUMENT_ITEMS = 20_000
+MAX_PLOTTED_ITEMS = 250_000
 
 _LIMITS: monty.ResourceLimits = {
     "max_memory": MAX_MEMORY_BYTES,
@@ -48,7 +51,7 @@ class Sandbox:
         self._host = host
         self._on_print = on_print
         self._offset: int | None = None  # of the latest call that the script's own code made
-        self._computing = True  # so it may be anywhere past that call
+        self._in_that_call = False
         self._board_error: PinbridgeError | None = None
         self._concurrent: dict[int, asyncio.Task[monty.ExternalSettledResult]] = {}
 
@@ -72,7 +75,7 @@ class Sandbox:
                 await session.feed_run(dialect.PRELUDE)
                 value = await self._evaluate(session, self._code)
                 # Many scripts end with `result = ...`.
-                if value is None and re.search(r"^\s*result\s*=[^=]", self._code, re.MULTILINE):
+                if value is None and re.search(r"^[ \t]*result *=[^=]", self._code, re.MULTILINE):
                     return await self._result_variable(session)
                 return value
         except monty.MontyError as error:
@@ -103,22 +106,28 @@ class Sandbox:
     async def _answer(self, step: monty.AsyncFunctionSnapshot) -> monty.AsyncSnapshot:
         name, position = step.function_name, step.position
         is_awaited = name == "asyncio.sleep"
-        if position.filename == _SCRIPT:
+        if is_own := position.filename == _SCRIPT:
             self._offset = position.start
             is_awaited = is_awaited or position.start in self._awaited
         if step.is_os_function:
             if name not in _SLEEPS:
                 return await step.resume_auto()  # imports a module of ours, or refuses
             name = "sleep"
+        args, kwargs = step.args, step.kwargs
+        room = MAX_PLOTTED_ITEMS if name == "_plot" else MAX_ARGUMENT_ITEMS
+        if not fits((args, kwargs), room):
+            # Not catchable: a loop of such calls would hold up every other client.
+            problem = f"The arguments of {name.lstrip('_')} may hold {room} items and characters."
+            raise self.failure(Code.TOO_LARGE, problem, self.line if is_own else None)
         if not is_awaited:
-            self._computing = False
-            outcome = await self._outcome(name, step.args, step.kwargs)
-            self._computing = True
+            self._in_that_call = is_own
+            outcome = await self._outcome(name, args, kwargs)
+            self._in_that_call = False
             return await step.resume(outcome)
         if len(self._concurrent) >= MAX_CONCURRENT_CALLS:
             problem = f"At most {MAX_CONCURRENT_CALLS} calls may be awaited at once."
             return await step.resume({"exception": RuntimeError(problem)})
-        running = self._outcome(name, step.args, step.kwargs)
+        running = self._outcome(name, args, kwargs)
         self._concurrent[step.call_id] = asyncio.create_task(running)
         return await step.resume({"future": ...})
 
@@ -165,7 +174,7 @@ class Sandbox:
         self, code: Code, problem: str, line: int | None = None, **details: Any
     ) -> PinbridgeError:
         """With no `line`, the script's latest call stands in."""
-        where = "Line" if line or not self._computing else "After line"
+        where = "Line" if line or self._in_that_call else "After line"
         line = line or self.line
         if line and line <= len(self._lines):
             problem = f"{where} {line}: {problem}"

@@ -1,4 +1,4 @@
-"""Any value that a script ends with, as JSON of a bounded size."""
+"""Keeps the values that leave a script to a bounded size, and makes its result JSON."""
 
 import datetime
 import decimal
@@ -16,6 +16,8 @@ _ITEM_LIMITS = (MAX_RESULT_CHARS, 1000, 100, 10, 1)  # tried in turn, until the 
 _SHORTEST_CUT = 200  # characters of a text
 _FEWEST_KEYS = 30
 _MAX_INTEGER_BITS = 1024
+_CONTAINERS = (list, tuple, set, frozenset, deque)
+_FLAT = {int, float, bool, type(None)}
 
 
 class _TooLargeError(Exception):
@@ -33,6 +35,24 @@ def as_result(value: object) -> tuple[Any, bool]:
     return None, False
 
 
+def fits(value: object, room: int) -> bool:
+    """Whether it has at most `room` items and characters. A shared part counts each time."""
+    parts: list[Any] = [value]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, dict):
+            part = [*part, *part.values()]
+        if isinstance(part, (str, bytes, *_CONTAINERS)):
+            room -= len(part)
+            if room < 0:
+                return False
+            if isinstance(part, _CONTAINERS) and not _FLAT.issuperset(map(type, part)):
+                parts += part
+        elif attributes := getattr(part, "attributes", None):
+            parts.append(attributes)
+    return True
+
+
 class _Converter:
     def __init__(self, item_limit: int) -> None:
         self.whole = True
@@ -44,7 +64,7 @@ class _Converter:
             value = value._asdict()
         elif getattr(value, "attributes", None):  # an instance of the script's own class
             value = value.attributes
-        if not isinstance(value, dict | list | tuple | set | frozenset | deque | bytes | bytearray):
+        if not isinstance(value, (dict, bytes, *_CONTAINERS)):
             return self._scalar(value)
         self._spend(2)
         if depth >= MAX_DEPTH:
