@@ -96,15 +96,17 @@ class Rig:
         identities = [identity for identity, _ in self.ring]
         ticks = {
             None: None,
+            "summary": None,
             "millis": [round(n * self.period_s * 1000) % 2**32 for _, n in self.ring],
             "sequence": [n for _, n in self.ring],
         }[self.counter]
         self.wait(self.random.uniform(0.002, 0.008))
         values = [self.truth[identity][1] for identity in identities]
         tick_s = self.period_s if self.counter == "sequence" else 0.001
+        taken = self.taken if self.counter == "summary" else None
         self.offered.update(identities)
         self.track.add_window(
-            Window(values, self.period_s, asked_s, self.clock.now(), ticks, tick_s),
+            Window(values, self.period_s, asked_s, self.clock.now(), ticks, tick_s, taken),
             {
                 Series("board", "value", period_s=self.period_s): values,
                 Series("board", "identity", period_s=self.period_s): identities,
@@ -142,7 +144,7 @@ class Rig:
             missed = after - before - 1
             assert place in gaps or not missed
             if place in gaps and gaps[place].missed is not None:
-                exact = self.counter is not None
+                exact = self.counter in ("millis", "sequence")
                 assert gaps[place].missed == pytest.approx(
                     missed, abs=0 if exact else 2 + 0.02 * (missed + self.size)
                 )
@@ -188,7 +190,7 @@ def test_counted_buffers_store_each_sample_once(rig, mishaps):
 
 @settings(max_examples=200)
 @given(
-    rigs(["noise", "quiet noise", "sawtooth", "long ramp", "triangle"], [None]),
+    rigs(["noise", "quiet noise", "sawtooth", "long ramp", "triangle"], [None, "summary"]),
     st.lists(st.sampled_from(MISHAPS), max_size=4),
 )
 def test_bare_buffers_store_each_sample_once(rig, mishaps):
@@ -207,6 +209,25 @@ def test_signals_that_hide_their_overlap_are_counted_by_time(rig, mishaps):
     allowed = 1.5 * (1 + len(mishaps)) + len(rig.offered) * abs(rig.rate - 1)
     assert len(rig.stored) == pytest.approx(len(rig.offered), abs=allowed)
     assert len({label for _, label, _ in rig.stored}) == len(rig.stored)
+
+
+@given(rigs(list(SIGNALS), [None, "summary", "millis"]))
+def test_reads_may_come_faster_than_samples_from_the_very_first(rig):
+    for _ in range(80):
+        rig.wait(rig.period_s * rig.random.uniform(0, 1.5))
+        rig.read()
+    if rig.signal in ("flat", "alternating") and rig.counter != "millis":
+        assert len(rig.stored) == pytest.approx(len(rig.offered), abs=3)
+    else:
+        rig.check_exactly_once()
+
+
+@settings(max_examples=30)
+@given(rigs(["flat"], ["summary"]))
+def test_the_boards_own_count_keeps_a_flat_signal_from_drifting(rig):
+    rig.poll(200)
+    assert len(rig.stored) == pytest.approx(len(rig.offered), abs=1)
+    assert not rig.gaps
 
 
 @pytest.mark.parametrize("rate", [0.99, 1.01, 1.2])

@@ -37,6 +37,7 @@ def test_a_person_records_looks_and_exports(home):
     assert "at 50 Hz, streamed" in recorded.stdout
     shown = cli("history", "light", "--plot", home / "chart.png", "--json", env=alone)
     count = json.loads(shown.stdout)["stats"]["count"]
+    assert f"Recorded {count} samples" in recorded.stdout
     assert (home / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert len(cli("export", "firmata", "--json").stdout.splitlines()) == count > 0
     refused = cli("query", "DELETE FROM samples", env=alone)

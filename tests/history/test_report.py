@@ -78,7 +78,7 @@ async def test_a_dip_comes_with_the_call_before_it_among_many(home):
         for second in range(0, 3000, 10):
             add_call(history, started_s=START_US / 1e6 + second)
             add_call(history, "adc_read", started_s=START_US / 1e6 + second)
-        add_call(history, "open_door", started_s=START_US / 1e6 + 999)
+        add_call(history, "open_door", started_s=START_US / 1e6 + 801)
         history.add(Happening(START_US + 1_500_000_000, "bench", "reset", "It was reset."))
         history.add(Happening(START_US + 1_500_000_000, "another", "offline", ""))
         answer = await ask(history, points=20)

@@ -60,10 +60,13 @@ def record(words: tuple[str, ...], rate: float, duration: float | None) -> None:
     board, pin = _board_and(words, "pin")
     with hub_client(board) as hub:
         target = {"device": chosen(board), "pin": pin}
-        started = hub.run("record", {**target, "rate_hz": rate, "duration_s": duration})
-        show(started, _show_recording)
-        if not rate or (duration and hub.is_shared):
+        unattended_s = duration if hub.is_shared else None
+        started = hub.run("record", {**target, "rate_hz": rate, "duration_s": unattended_s})
+        if not rate or unattended_s:
+            show(started, _show_recording)
             return
+        if not wants_json():
+            _show_recording(started)
         echo("Ctrl-C stops it.", err=True)
         ends = time.monotonic() + (duration or float("inf"))
         with contextlib.suppress(KeyboardInterrupt):

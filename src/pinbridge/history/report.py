@@ -72,7 +72,7 @@ def report(
     if gap_count > MAX_GAPS_LISTED:
         notes.append(f"These are the longest of {gap_count} gaps, which miss {missed} samples.")
     if cut:
-        notes.append("Events are the latest, and those just before the minimum and maximum.")
+        notes.append("Events are cut to the latest, and the last of each sort before min and max.")
     answer["series"] = [[_after(us / 1000, origin_ms), v] for us, v in extremes(parts, points)]
     answer["gaps"] = [_gap(gap, origin_ms) for gap in sorted(gaps[:MAX_GAPS_LISTED])]
     answer["events"] = [_event(mark, origin_ms) for mark in marks]
@@ -80,7 +80,7 @@ def report(
         answer["note"] = " ".join(notes)
     if plot and parts:
         title = f"{resource} on {device}" + " (simulated)" * simulated
-        png = _chart(title, unit or resource, parts, gaps, marks)
+        png = _chart(title, unit or "value", parts, gaps, marks)
         answer["image_png"] = base64.b64encode(png).decode()
     return answer
 

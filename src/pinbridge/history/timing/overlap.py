@@ -74,10 +74,9 @@ class Overlap:
                 due = counted
             placed = self._place(window, new, sure or counted is not None, period_s, due, doubt)
         if placed.times_s:
-            self.newest_s = placed.times_s[-1]
+            self.newest_s, self.taken = placed.times_s[-1], window.taken
             self.seen = [*self.seen, *values[-len(placed.times_s) :]][-max(size, MAX_REMEMBERED) :]
         self.size, self.overlapped = size, len(placed.times_s) < size
-        self.taken = window.taken
         return placed
 
     def _counted(self, window: Window, due: float, doubt: float, interrupted: bool) -> float | None:
@@ -98,8 +97,8 @@ class Overlap:
         if not fits or self.shrinks >= SHRINKS_THAT_MEAN_EMPTYING:
             return size, False
         grown = size - self.size
-        if grown and grown in fits and abs(grown - due) <= doubt:
-            return grown, True
+        if grown in fits and abs(grown - due) <= doubt:
+            return grown, bool(grown)
         # Sampling may have stalled, as it does while a slow handler runs. Unwatched, though, a
         # smooth signal may have come round again.
         shared = values[: size - fits[0]]
@@ -132,7 +131,8 @@ class Overlap:
 
         missed = round(due) - new
         unmeasured = TRUST_IN_DECLARED / (TRUST_IN_DECLARED + self.measured)
-        stalled = sure and due - new > doubt + due * unmeasured / 2
+        overran = new == len(window.values)
+        stalled = sure and not overran and due - new > doubt + due * unmeasured / 2
         if stalled and not (self.paused and new):
             # The stall began after the last read, so these samples came before it.
             self.paused = True
@@ -140,7 +140,7 @@ class Overlap:
         if not new:
             return Placed()
         self.paused = False
-        if stalled or (new == len(window.values) and missed > (doubt if self.shrinks else 0)):
+        if stalled or (overran and missed > (doubt if self.shrinks else 0)):
             newest_s = possible(self.newest_s + (new + missed) * period_s)
             hole = Hole(0, missed, PAUSED if stalled else OVERRUN)
             return Placed(_ending_at(newest_s, new, period_s), [hole])
