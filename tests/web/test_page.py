@@ -1,11 +1,13 @@
 """The dashboard in headless Chromium."""
 
 import re
+import time
 from dataclasses import replace
 
 from playwright.async_api import expect
 
 from pinbridge.events import Described, Printed
+from pinbridge.history.records import SIMULATED, Run, Series
 from pinbridge.web.token import read_token
 from tests.support import failure, until
 from tests.web.browser import browser_page
@@ -71,12 +73,12 @@ async def test_supervising_an_agent(home):
         await expect(page.locator(".job .state")).to_have_text("cancelled")
 
         await button(page, "Stop").click()
-        await expect(page.locator("#notice")).to_contain_text("All outputs are safe")
+        await expect(page.locator("#notice")).to_contain_text("All outputs went safe")
         await expect(value(page, "lamp")).to_have_text("0")
         assert (await agent.call("gpio_read", pin="fan"))["value"] is False
 
         await agent.op("disconnect")
-        await button(page, "Stop").click()
+        await page.keyboard.press("Alt+s")
         await expect(page.locator("#notice")).to_contain_text("may still be on")
         await expect(page.locator("#notice li")).to_contain_text("bench is disconnected")
 
@@ -175,6 +177,13 @@ async def test_a_fleet_and_a_fast_stream_by_keyboard():
         await expect(line).to_have_attribute("d", re.compile(r"(L[^L]+){10}"))
         answers = [await page.wait_for_event("response") for _ in range(3)]
         assert len(await answers[-1].body()) < 40_000
+
+        earlier = Series("bench", "light", kind=SIMULATED)
+        web.hub.history.add(Run(earlier, [int((time.time() - 1800) * 1e6)], [987]))
+        await page.get_by_label("1 h", exact=True).check()
+        await expect(tile(page, "light").get_by_role("img")).to_have_accessible_name(
+            re.compile("to 987$")
+        )
 
         await button(page, "Stop").focus()
         await page.keyboard.press("Enter")

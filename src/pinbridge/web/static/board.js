@@ -70,9 +70,10 @@ function fillLine(row, entry) {
 function showLog({ entries, next }) {
   const [first] = entries;
   const skipped = first && log.next !== null ? first.seq - log.next - 1 : 0;
-  const gap = { ...first, seq: first?.seq - 1, kind: "gap", text: `${skipped} lines came too fast to show` };
+  const text = `${skipped} lines came too fast to show`;
+  const gap = skipped > 0 ? [{ seq: log.next + 1, time: first.time, kind: "gap", text }] : [];
   const kept = next < log.next ? [] : log.entries;
-  log = { next, entries: [...kept, ...(skipped > 0 ? [gap] : []), ...entries].slice(-MAX_LOG_LINES) };
+  log = { next, entries: [...kept, ...gap, ...entries].slice(-MAX_LOG_LINES) };
   if (!first) return;
   const box = byId("log");
   const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
@@ -88,7 +89,11 @@ export function showBoard(board, now, historyProblem) {
   write(heading.name, board.id);
   write(heading.state, board.state);
   mark(heading.state, "data-state", board.state);
-  const tags = { simulated: board.simulated, "read-only": board.read_only, watchdog: board.watchdog };
+  const tags = {
+    simulated: board.simulated,
+    "read-only": board.read_only,
+    watchdog: board.watchdog,
+  };
   showTags(Object.keys(tags).filter((tag) => tags[tag]));
   const baud = board.baud && `${board.baud} baud`;
   write(heading.facts, dotted(board.firmware, board.protocol, board.address, baud));

@@ -21,7 +21,8 @@ export function chosenBoard() {
 const listBoards = list(byId("boards"), "board-row", (row, board) => {
   write(row.name, board.id);
   mark(row.root, "title", board.id);
-  write(row.state, dotted(board.state === "online" ? board.protocol : board.state, board.simulated && "simulated"));
+  const state = board.state === "online" ? board.protocol : board.state;
+  write(row.state, dotted(state, board.simulated && "simulated"));
   mark(row.state, "data-state", board.state);
   write(row.on, board.unsafe ? "not safe" : board.on ? `${board.on} on` : "");
   mark(row.on, "class", board.unsafe ? "tag bad" : "tag warn");

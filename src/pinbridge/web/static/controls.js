@@ -5,13 +5,18 @@ import { clock, duration } from "./format.js";
 import { Refused, SignedOut, run } from "./hub.js";
 
 const ARMING_MS = 700;
+const GOOD_NEWS_MS = 10000; // an agent may switch things on again, so it does not stay
 const MAX_DETAILS = 50;
 
 const notice = slotsOf(byId("notice"));
 const showDetails = textList(notice.details);
 notice.root.querySelector("button").onclick = () => reveal(notice.root, false);
 
+let fading;
+
 function tell(tone, headline, details = []) {
+  clearTimeout(fading);
+  if (tone === "good") fading = setTimeout(() => reveal(notice.root, false), GOOD_NEWS_MS);
   mark(notice.root, "class", `banner ${tone}`);
   write(notice.headline, headline);
   const more = details.length - MAX_DETAILS;
@@ -37,12 +42,19 @@ byId("stop").onclick = async () => {
   try {
     const { all_safe: allSafe, outputs } = await run("stop_all");
     const doubtful = outputs.filter((output) => output.state !== "safe");
-    if (allSafe) tell("good", `Stopped at ${clock(Date.now())}. All outputs are safe.`);
+    if (allSafe) tell("good", `Stopped at ${clock(Date.now())}. All outputs went safe.`);
     else tell("bad", "Stopped, but some outputs may still be on.", doubtful.map(describeOutput));
   } catch (error) {
     tell("bad", "Stop was not confirmed. Run “pinbridge stop”, or cut the power.", [why(error)]);
   }
 };
+
+addEventListener("keydown", (event) => {
+  // AltGr, which types letters, counts as Ctrl and Alt.
+  if (event.code !== "KeyS" || !event.altKey || event.ctrlKey || event.repeat) return;
+  event.preventDefault();
+  byId("stop").click();
+});
 
 function describeOutput({ device, name, tools, state, reason }) {
   return `${[device, name ?? tools?.join(", ")].filter(Boolean).join(", ")}: ${reason ?? state}`;

@@ -45,7 +45,11 @@ function signedIn() {
   return new Promise((resolve) => {
     byId("sign-in").onsubmit = (event) => {
       event.preventDefault();
-      keepToken(byId("token").value.trim().replace(/^bearer\s+/i, ""));
+      keepToken(
+        byId("token")
+          .value.trim()
+          .replace(/^bearer\s+/i, ""),
+      );
       event.target.reset();
       resolve("That is not this hub's token.");
     };
@@ -56,11 +60,14 @@ function signedIn() {
 
 // Returns what to say if the page then turns out to be signed out.
 function followLink() {
-  return signInFromLink().then(() => "", (error) => error.message);
+  return signInFromLink().then(
+    () => "",
+    (error) => error.message,
+  );
 }
 
 let complaint = await followLink();
-for (let wait = false; ; ) {
+for (let wait = false; ;) {
   const board = chosenBoard();
   try {
     show(await post("look", { ...seen, ...wantsOf(board), wait }, LOST_AFTER_MS));

@@ -32,6 +32,12 @@ function merged({ id, points }) {
   return [...older, ...points].slice(-MAX_POINTS);
 }
 
+// The groups are shown in alphabetical order.
+function groupOf({ pin, kind }) {
+  if (pin === null) return "firmware";
+  return KINDS[kind].scale ? "digital" : "analog";
+}
+
 function isFresh({ kind, value, time, rate_hz: rateHz }, now) {
   const allowed = FRESH_MS + (rateHz ? 2000 / rateHz : 0);
   return value !== null && (KINDS[kind].driven || now - time < allowed);
@@ -50,7 +56,9 @@ function noteOn(signal, now) {
   return dotted(left, output.held && "held", `by ${output.owner}`);
 }
 
-const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view }) => {
+const listSignals = list(byId("signals"), "signal-tile", fillTile, ({ signal }) => signal.id);
+
+function fillTile(row, { signal, view }) {
   const { scale, words, unit, driven } = KINDS[signal.kind];
   const { now, rangeS } = view;
   const say = (value) => (value === undefined ? "" : (words?.[value] ?? number(value)));
@@ -60,7 +68,7 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
   write(row.note, noteOn(signal, now));
   mark(row.root, "title", `${signal.title}: ${row.note.textContent}`);
   mark(row.root, "data-driven", Boolean(driven));
-  mark(row.root, "data-small", Boolean(scale));
+  mark(row.root, "data-group", groupOf(signal));
   mark(row.root, "data-fresh", isFresh(signal, now));
 
   const { value } = signal;
@@ -74,13 +82,15 @@ const listSignals = list(byId("signals"), "signal-tile", (row, { signal, view })
   write(row.low, say(drawn.low));
   const range = drawn.line ? `from ${say(drawn.low)} to ${say(drawn.high)}` : "no values";
   mark(row.chart, "aria-label", `${signal.title}, last ${duration(rangeS)}: ${range}`);
-}, ({ signal }) => signal.id);
+}
 
 export function showSignals(board, now) {
   traces = new Map(board.signals.map((signal) => [signal.id, merged(signal)]));
-  const view = { device: board.id, now, rangeS: Number(byId("range").querySelector(":checked").value) };
-  // Analog pins, then the small tiles of digital pins and outputs, then the firmware's own values.
-  const group = ({ pin, kind }) => (pin === null ? 2 : KINDS[kind].scale ? 1 : 0);
-  const order = (a, b) => group(a) - group(b) || natural(a.title, b.title);
+  const view = {
+    device: board.id,
+    now,
+    rangeS: Number(byId("range").querySelector(":checked").value),
+  };
+  const order = (a, b) => natural(groupOf(a), groupOf(b)) || natural(a.title, b.title);
   listSignals(board.signals.toSorted(order).map((signal) => ({ signal, view })));
 }
