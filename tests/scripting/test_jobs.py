@@ -1,6 +1,7 @@
 """However a script ends, its outputs are accounted for."""
 
 import asyncio
+import contextlib
 
 import psutil
 import pytest
@@ -19,6 +20,16 @@ WAYS_TO_GO_ON = [
     "while True: pwm_write('heater', 200, hold=True)",
     "while True:\n  try: sleep(100)\n  except BaseException: pwm_write('heater', 255)",
 ]
+
+
+def sandboxes():
+    """A killed one may wait a few seconds to be reaped."""
+    alive = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.name() == "monty" and child.status() != psutil.STATUS_ZOMBIE:
+                alive.append(child)
+    return alive
 
 
 @pytest.mark.parametrize("address", BENCHES)
@@ -64,7 +75,7 @@ async def test_an_ended_script_leaves_even_held_outputs_safe(client, bench, goin
     assert (report["state"], report["error"]["code"]) == ("cancelled", "stopped")
     assert [(pin["name"], pin["state"]) for pin in report["pins"]] == [("heater", "safe")]
     assert bench.level(HEATER) == 0
-    await until(lambda: not [p for p in psutil.Process().children() if p.name() == "monty"])
+    await until(lambda: not sandboxes())
 
 
 @pytest.mark.parametrize(("going_on", "where"), [(0, "Line 3"), (1, "After line 1")])
@@ -116,7 +127,7 @@ async def test_the_audit_names_the_job_whatever_the_arguments(client):
 
 async def test_a_killed_sandbox_leaves_outputs_safe(client, bench):
     job_id = await start(client, f"{HEAT}for _ in every(0.01): pass")
-    next(p for p in psutil.Process().children() if p.name() == "monty").kill()
+    sandboxes()[0].kill()
     assert "sandbox ended" in (await finish(client, job_id))["error"]["message"]
     assert bench.level(HEATER) == 0
 
