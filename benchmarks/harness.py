@@ -29,18 +29,21 @@ class StdioClient:
             stderr=subprocess.DEVNULL,
             env={**os.environ, **(env or {})},
         )
-        self._last_id = 0
-        client = {"name": "benchmark", "version": "1"}
-        self.request(
-            "initialize",
-            {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client},
-        )
+        self.initialize(self._write_to_pipe, self.process.stdout.readline)
         self.start_s = time.perf_counter() - began
+
+    def initialize(self, write: Callable[[bytes], None], read: Callable[[], bytes]) -> None:
+        self._write, self._read, self._last_id = write, read, 0
+        client = {"name": "benchmark", "version": "1"}
+        greeting = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+        self.request("initialize", greeting)
         self.send({"method": "notifications/initialized"})
 
     def send(self, message: dict[str, Any]) -> None:
-        assert self.process.stdin
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self._write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def _write_to_pipe(self, line: bytes) -> None:
+        self.process.stdin.write(line)
         self.process.stdin.flush()
 
     def start(self, method: str, params: dict[str, Any]) -> int:
@@ -49,8 +52,7 @@ class StdioClient:
         return self._last_id
 
     def wait_for(self, request_id: int) -> Any:
-        assert self.process.stdout
-        while (reply := json.loads(self.process.stdout.readline())).get("id") != request_id:
+        while (reply := json.loads(self._read())).get("id") != request_id:
             pass
         if "error" in reply:
             raise RuntimeError(reply["error"])

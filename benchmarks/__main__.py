@@ -1,0 +1,22 @@
+"""Runs every benchmark, each in a process of its own: `python -m benchmarks [NAME]...`."""
+
+import subprocess
+import sys
+
+NAMES = (
+    "bridge",
+    "safety",
+    "history",
+    "arduino",
+    "python_device",
+    "emmcp",
+    "scripts",
+    "fleet",
+    "everywhere",
+)
+
+failed = False
+for name in sys.argv[1:] or NAMES:
+    print(f"## {name}\n", flush=True)
+    failed |= subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode != 0
+sys.exit(failed)
