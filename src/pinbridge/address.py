@@ -17,8 +17,8 @@ FORMS = "a port (/dev/ttyACM0, COM3), tcp://HOST:PORT, mqtt://HOST:PORT/NAME or 
 )
 BAUD = Parameter("baud", "integer", "Try only this rate", minimum=300, maximum=12_000_000)
 
-_TLSOPTIONS = ("ca", "cert", "key")
-_FILEOPTIONS = (*_TLSOPTIONS, "password_file")
+_TLS_OPTIONS = ("ca", "cert", "key")
+_FILE_OPTIONS = (*_TLS_OPTIONS, "password_file")
 OPTIONS = {
     option.name: option
     for option in (
@@ -37,7 +37,10 @@ OPTIONS = {
         ),
         Parameter("partial", "boolean", "Let an emMCP call leave out some properties"),
         Parameter("gap_ms", "integer", "Pause between emMCP messages", minimum=0, maximum=5000),
-        *(Parameter(name, "string") for name in _FILEOPTIONS),
+        Parameter("ca", "string", "File with the CA of an `mqtts` broker; default: the system's"),
+        Parameter("cert", "string", "File with a client certificate for an `mqtts` broker"),
+        Parameter("key", "string", "File with that certificate's key, if it is separate"),
+        Parameter("password_file", "string", "File that holds the broker password"),
     )
 }
 _WINDOWS_PORT = re.compile(r"(?:\\\\\.\\)?(COM[0-9]+):?", re.IGNORECASE)
@@ -131,7 +134,7 @@ def parse_address(text: str) -> Address:
         raise _not_an_address(where)
     username = parts.username and unquote(parts.username)
     password = parts.password and unquote(parts.password)
-    if parts.scheme != "mqtts" and options.keys() & _TLSOPTIONS:
+    if parts.scheme != "mqtts" and options.keys() & _TLS_OPTIONS:
         raise _invalid("`ca`, `cert` and `key` are for TLS. Begin the address with mqtts://.")
     port = port or _BROKER_PORTS[parts.scheme]
     return Address(parts.scheme, host, port, path, options, username, password)
@@ -148,7 +151,7 @@ def _parse_options(query: str) -> dict[str, str]:
                 f"An address has no option `{printable(name, 20)}`. It has: {choices(OPTIONS)}.",
             )
         checked = check_value(option, value)
-        if option.name in _FILEOPTIONS:
+        if option.name in _FILE_OPTIONS:
             checked = os.path.expanduser(checked)  # noqa: PTH111
             if not os.path.isabs(checked):  # noqa: PTH117
                 raise _invalid(f"Give `{option.name}` as a whole path: the hub runs elsewhere.")

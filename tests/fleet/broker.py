@@ -1,4 +1,4 @@
-"""A real Mosquitto on loopback, and a cable to it that can hold or repeat what it carries."""
+"""A real Mosquitto on loopback, and a cable to it that can hold up what it carries."""
 
 import asyncio
 import contextlib
@@ -21,9 +21,7 @@ class Mosquitto:
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._config = folder / "mosquitto.conf"
         # Started by root, it would otherwise become a user who cannot read the test's files.
-        self._config.write_text(
-            f"user root\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{settings}\n"
-        )
+        self._config.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
 
     def start(self):
         command = [provision.program("mosquitto"), "-c", self._config]

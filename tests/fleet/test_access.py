@@ -78,6 +78,11 @@ async def test_the_documented_access_list_is_enough_and_no_secret_shows(
     assert not [path for path in stored if PASSWORD.encode() in path.read_bytes()]
 
 
+def test_the_manual_shows_that_access_list():
+    manual = (ACCESS_LIST.parents[2] / "docs" / "fleets.md").read_text(encoding="utf-8")
+    assert ACCESS_LIST.read_text() in manual
+
+
 @pytest.mark.parametrize(
     ("form", "advice"),
     [

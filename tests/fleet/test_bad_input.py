@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pinbridge.fleet.descriptions import trusted_description
 from pinbridge.fleet.messages import DOWN, MAX_MESSAGE_BYTES, ROOT, UP
 from pinbridge.fleet.parcels import Parcel
 from tests.fleet.machines import bystander, linked
@@ -20,7 +21,7 @@ JUNK = [
     b"[" * 100_000,
     b'{"kind":"command"}',
     b'{"kind":"reply","n":-1}',
-    b'{"kind":"offer","name":"x","boards":["b"],"clock":NaN}',
+    b'{"kind":"offer","name":"x","boards":["b"],"clock":NaN,"time":1}',
     b'{"kind":"log","board":"b","text":"\\ud800"}',
     b'{"kind":"command","session":"guess","n":1,"at":0,"order":{"kind":"call","board":"b",'
     b'"tool":"gpio_write","arguments":{"pin":13,"value":true},"timeout_s":1e9}}',
@@ -60,7 +61,7 @@ async def test_junk_on_every_topic_changes_nothing(broker, caplog):
 
 
 async def test_a_retained_offer_lists_no_board(broker):
-    offer = json.dumps({"kind": "offer", "name": "old", "boards": ["ghost"], "clock": 1})
+    offer = json.dumps({"kind": "offer", "name": "old", "boards": ["ghost"], "clock": 1, "time": 1})
     async with bystander(broker) as other:
         other.publish(f"{ROOT}/up/old/all", offer, retain=True)
         await until(lambda: other.heard)
@@ -84,6 +85,25 @@ async def test_a_gateways_words_are_made_fit_to_show_and_cannot_turn_a_write_int
         news["description"]["pins"] = news["description"]["pins"][-1:] * 1025
         await say(other, topic, news)
         await until(lambda: "too many pins" in str(here.board().log.read()))
+
+
+@pytest.mark.parametrize(
+    "pin",
+    [
+        '"number":-1',
+        '"number":1,"scale":1e999',
+        '"number":1,"limits":{"max":NaN}',
+        '"number":1,"limits":{"safe":256}',
+        '"number":1,"limits":{"max_on_s":-1}',
+    ],
+)
+def test_an_impossible_pin_is_refused(pin):
+    description = '{"protocol":"x","identity":"x","pins":[{"modes":["pwm"],PIN}]}'
+    news = f'{{"kind":"described","board":"b","description":{description}}}'
+    assert trusted_description(UP.decode(news.replace("PIN", '"number":1').encode()).description)
+    if decoded := UP.decode(news.replace("PIN", pin).encode()):
+        with pytest.raises(ValueError, match="impossible"):
+            trusted_description(decoded.description)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,17 @@
 """A board behind a gateway is a board like any other."""
 
 import asyncio
+import contextlib
+import re
 import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from pinbridge.events import Printed
 from pinbridge.fleet import directory
+from pinbridge.gateway import service
 from pinbridge.server.toolset import DefaultToolset
 from pinbridge.virtual.bench import LAMP, LED
 from tests.fleet.machines import gateway, level, linked, offline, online
@@ -70,7 +75,7 @@ async def test_a_script_catches_a_short_tap(broker):
     script = """
 call("gpio_read", pin="button")
 wait_edge("button", timeout_s=0.01)
-call("gpio_write", pin="lamp", value=True)
+call("pwm_write", pin="lamp", duty=1)
 wait_edge("button", "rising", timeout_s=20)
 call("gpio_write", pin="led", value=True)
 """
@@ -114,6 +119,30 @@ async def test_neither_of_two_boards_with_one_name_is_driven(broker):
             await until(lambda: len(watcher.session.following.fleets[0]._lines) == 2)
             assert "Several gateways" in (await failure(watcher.call("get_info"))).message
         await online(watcher)
+
+
+async def test_a_board_is_not_swapped_for_its_namesake(broker):
+    async with local_client(f"{broker.url}/b") as here, contextlib.AsyncExitStack() as own:
+        first = await own.enter_async_context(gateway(broker.url))
+        await online(here)
+        async with gateway(broker.url) as namesake:
+            await until(lambda: here.hub.fleets.at(here.board().address)._rivals)
+            broker.kill()
+            await offline(here)
+            broker.start()
+            await online(here)
+            await here.call("gpio_write", pin="led", value=True)
+            assert (level(first, LED), level(namesake, LED)) == (255, 0)
+            await own.aclose()
+            await until(lambda: "another board" in here.board().reason)
+            await here.op("connect", address="b")
+
+
+async def test_a_gateway_whose_clock_is_wrong_works_and_is_pointed_out(broker, monkeypatch):
+    monkeypatch.setattr(service, "time", SimpleNamespace(time=lambda: time.time() - 3600))
+    async with linked(broker) as (here, _):
+        await here.call("gpio_write", pin="led", value=True)
+        assert re.search(r"clock is 36\d\d s behind", str(await here.op("read_log")))
 
 
 async def test_a_fleet_is_followed_and_the_tool_list_stays(broker, monkeypatch):

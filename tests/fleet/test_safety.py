@@ -91,7 +91,9 @@ async def test_a_stop_goes_below_min_and_ahead_of_both_queues(broker):
         stopping = asyncio.create_task(here.op("stop_all"))
         assert [(await failure(write)).code for write in writes] == ["stopped"] * 2
         free.set()
-        assert (await stopping)["all_safe"]
+        stopped = await stopping
+        assert stopped["all_safe"]
+        assert "heater" in stopped["outputs"][-1]["note"]
         assert (levels(there, LAMP), levels(there, HEATER)) == ([80, 0], [30, 0])
 
 
@@ -198,6 +200,15 @@ async def test_a_repeated_or_retained_command_does_not_run(broker):
         await until(lambda: (topic, renumbered.encode()) in other.heard)
         await here.call("get_info")
         assert levels(there, LAMP) == [200, 0]
+
+
+async def test_a_stop_does_not_call_safe_what_the_gateway_cannot_reach(broker):
+    async with linked(broker) as (here, there):
+        await there.call("pwm_write", pin="lamp", duty=200)
+        free = occupy(there)
+        assert not (await here.op("stop_all"))["all_safe"]
+        free.set()
+        await until(lambda: level(there, LAMP) == 0)
 
 
 async def test_a_stop_reaches_a_fleet_that_the_hub_had_not_yet_heard_of(broker):

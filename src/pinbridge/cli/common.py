@@ -59,7 +59,7 @@ def named_boards() -> list[str]:
 
 def chosen(device: str | None) -> str | None:
     """The board that a command is about: its argument, or else the one `--device`."""
-    named = named_boards()
+    named = [entry for entry in named_boards() if not entry.partition("?")[0].endswith("/*")]
     return device if device or len(named) != 1 else named[0]
 
 

@@ -5,6 +5,8 @@ serial-capable event loop lacks.
 """
 
 import asyncio
+import socket
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,6 +49,12 @@ class _Socket:
         if not self._writer.is_closing():
             self._writer.write(data)
         return len(data)
+
+    def acknowledge(self) -> None:
+        """A broker may hold its next message until TCP has acknowledged the last, 40 ms later."""
+        if sys.platform == "linux" and not self._writer.is_closing():
+            carrier = self._writer.get_extra_info("socket")
+            carrier.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def setblocking(self, blocking: bool) -> None:
         pass
@@ -152,6 +160,7 @@ class Connection:
             raise ConnectionError("it closed the connection")
         if self._unparsed > 2 * MAX_PACKET_BYTES:
             raise ConnectionError("it sent an oversized packet")
+        self._client.stream.acknowledge()
         unread = self._client.stream.unread
         unread += data
         while unread:

@@ -30,9 +30,12 @@ from pinbridge.model import Description
 
 ATTACH_TIMEOUT_S = 15.0  # the gateway waits for a board that is still connecting
 CATCH_UP_S = 5.0
+MAX_CLOCK_ERROR_S = 5.0
 
 
 class RemoteConnector(Connector):
+    retry_s = 0.5
+
     def __init__(
         self, board: Board, context: Context, fleet: Fleet, on_stop: Callable[[Board], None]
     ) -> None:
@@ -43,13 +46,15 @@ class RemoteConnector(Connector):
         self._fleet = fleet
         self._on_stop = on_stop
         self._let_go: Callable[[], None] | None = None
+        self._gateway = ""
         self._line: Line | None = None
         self._driver: RemoteDriver | None = None
 
     async def connect(self, report: Report) -> Driver:
         self._let_go = self._let_go or self._fleet.use()
         await self.feed.load()
-        line, name = await self._fleet.find(self.address.path, report)
+        line, name = await self._fleet.find(self.address.path, self._gateway, report)
+        self._gateway = line.gateway
         self._leave(unless=line)
         driver = self._driver = RemoteDriver(self.context, line, name, self._safe_values)
         try:
@@ -70,6 +75,10 @@ class RemoteConnector(Connector):
             raise driver.ended.result()
         if not hasattr(driver, "description"):
             raise PinbridgeError(Code.OFFLINE, "Its gateway's description of it makes no sense.")
+        if abs(error_s := line.clock_error_s) > MAX_CLOCK_ERROR_S:
+            how_far = f"{abs(error_s):.0f} s {'ahead of' if error_s > 0 else 'behind'}"
+            warning = f"The gateway's clock is {how_far} this hub's, and so are its samples."
+            self.context.emit(Notice("clock", warning))
         return driver
 
     async def close(self) -> None:

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from pinbridge.boards.gate import Gate
+from pinbridge.fleet.messages import MAX_PIN_NUMBER
 from pinbridge.model import MAX_PINS, MAX_TOOLS, Description, Effect, Limits, Parameter, Pin, Tool
 from pinbridge.policy.pins import pin_choices
 from pinbridge.policy.rules import Policy
@@ -77,8 +78,8 @@ def trusted_description(received: Description) -> Description:
 
 
 def _trusted_pin(pin: Pin) -> Pin:
-    if not _plausible(pin.limits):
-        raise ValueError(f"pin {pin.number} has impossible limits")
+    if not (0 <= pin.number <= MAX_PIN_NUMBER and _plausible(pin.limits)):
+        raise ValueError("a pin has an impossible number or limit")
     return replace(
         pin,
         name=_name(pin.name),

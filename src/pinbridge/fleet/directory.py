@@ -12,6 +12,7 @@ from pinbridge.fleet.line import Line
 from pinbridge.fleet.messages import DOWN, LEASE_S, TICK_S, UP, Bye, Hello, Message, Offer
 
 MAX_GATEWAYS = 2000
+MAX_RIVALS = 10_000
 MAX_FOLLOWED = 1500  # leaves a hub room for boards of its own
 FORGET_S = 600.0  # how long a board that has gone is still listed, as offline
 ANSWER_S = 0.3  # for gateways to answer a hello, besides the time that it took to connect
@@ -29,6 +30,7 @@ class Fleet(BrokerClient):
         self._loop = asyncio.get_running_loop()
         self._lines: dict[str, Line] = {}
         self._offers: dict[str, dict[Line, str]] = {}  # by folded name: each gateway's spelling
+        self._rivals: set[frozenset[str]] = set()
         self._listed: dict[str, str] = {}
         self._gone: dict[str, asyncio.TimerHandle] = {}
         self._followers: list[Follower] = []
@@ -70,13 +72,21 @@ class Fleet(BrokerClient):
                     return
             self._end_discovery(f"The broker at {self.address.broker} has not answered yet.")
 
-    async def find(self, name: str, report: Callable[[str], None]) -> tuple[Line, str]:
-        """The one gateway that offers a board, and its name there. Waits, telling `report` why."""
+    async def find(self, name: str, former: str, report: Callable[[str], None]) -> tuple[Line, str]:
+        """The gateway that offers a board, and its name there. Waits, telling `report` why.
+
+        `former` is the gateway that had the board before. One that offered the same name at the
+        same time has another board.
+        """
         await self.discover()
-        while len(offers := self._offers.get(name.casefold(), {})) != 1:
+        while True:
+            offers = self._offers.get(name.casefold(), {})
+            for line, spelling in offers.items():
+                is_rival = frozenset((line.gateway, former)) in self._rivals
+                if line.gateway == former or (len(offers) == 1 and not is_rival):
+                    return line, spelling
             report(self.problem or self._why_not(name))
             await self._changed.wait()
-        return next(iter(offers.items()))
 
     def greeting(self) -> Message:
         return Hello()
@@ -101,6 +111,16 @@ class Fleet(BrokerClient):
             self._drop(line, f"Its gateway, {line.name}, has left the broker.")
         elif line:
             line.receive(message)
+            if isinstance(message, Offer):
+                self._note_rivals(line)
+
+    def _note_rivals(self, line: Line) -> None:
+        """An older gateway that still speaks has not been replaced by a newer one."""
+        for name in line.boards:
+            offers = self._offers.get(name.casefold(), {})
+            if len(offers) > 1 and next(iter(offers)) is line and len(self._rivals) < MAX_RIVALS:
+                others = offers.keys() - {line}
+                self._rivals |= {frozenset((line.gateway, other.gateway)) for other in others}
 
     def _list(self, line: Line) -> None:
         for name in filter(is_board_id, line.boards):
@@ -132,14 +152,22 @@ class Fleet(BrokerClient):
             follower(name, False)
 
     def _why_not(self, name: str) -> str:
-        if rivals := self._offers.get(name.casefold()):
+        broker, rivals = self.address.broker, self._offers.get(name.casefold(), {})
+        if not is_board_id(name):
+            return f"Give one board as {broker}/NAME, or follow all with --device '{broker}/*'."
+        if len(rivals) == 1:
+            return (
+                f"Its gateway has gone, and the `{name}` on {next(iter(rivals)).name} is another "
+                "board. Start its own gateway again, or use `connect` to accept that one."
+            )
+        if rivals:
             return (
                 f"Several gateways offer a board named `{name}`: "
                 f"{choices(line.name for line in rivals)}. Give each board its own name."
             )
         return (
-            f"No gateway on {self.address.broker} offers a board named `{name}`. Start "
-            f"`pinbridge gateway` beside it; {self.address.broker}/* lists those on offer."
+            f"No gateway on {broker} offers a board named `{name}`. Start `pinbridge gateway` "
+            f"beside it. `pinbridge devices --device '{broker}/*'` lists those on offer."
         )
 
     def _end_discovery(self, problem: str) -> None:

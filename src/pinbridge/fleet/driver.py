@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from pinbridge.drivers.base import Context, Driver
-from pinbridge.errors import PinbridgeError
+from pinbridge.errors import PinbridgeError, choices
 from pinbridge.fleet.line import Line
 from pinbridge.fleet.messages import Attach, CallTool, Halt, MakeSafe, Order, Stop, Watch
 from pinbridge.model import Json, Limits, Mode, Pin, Request
@@ -90,6 +90,8 @@ async def _stop_report(asked: "asyncio.Future[Json]") -> Json:
         result = await asked
     except PinbridgeError as error:
         return {"state": "unknown", "reason": error.message}
-    if result.get("all_safe") is True:
-        return {"state": "safe", "note": "the gateway made all of its outputs safe"}
-    return {"state": "unknown", "reason": printable(str(result.get("reason")))}
+    made_safe, unknown = result.get("safe"), result.get("unknown")
+    if unknown != "" or not isinstance(made_safe, list):
+        return {"state": "unknown", "reason": printable(f"At the gateway: {unknown}")}
+    note = printable(f"the gateway made safe: {choices(made_safe)}")
+    return {"state": "safe", "note": note} if made_safe else {"state": "nothing"}

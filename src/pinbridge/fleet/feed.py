@@ -92,7 +92,8 @@ class Feed:
             self._unsure.remove(resource)
             if (last_us := self._last_us.get(resource, start_us)) < start_us:
                 yield Gap(self._board.name, resource, last_us, start_us, None, RESTARTED)
-        if resource in self._last_us or len(self._last_us) < MAX_RESOURCES:
+        has_room = resource in self._last_us or len(self._last_us) < MAX_RESOURCES
+        if has_room and resource != BOOKMARK:
             self._last_us[resource] = end_us
             yield record
 

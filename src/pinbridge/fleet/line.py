@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import logging
 import socket
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Protocol
@@ -32,6 +33,7 @@ from pinbridge.model import Json
 CLOCK_READINGS = 8
 FETCH_TIMEOUT_S = 10.0
 
+_numbers = itertools.count(1)  # a gateway may remember those of an earlier line
 _log = logging.getLogger(__name__)
 
 
@@ -50,12 +52,12 @@ class Line:
         self.gateway = gateway
         self.name = offer.name
         self.boards = offer.boards
+        self.clock_error_s = offer.time - time.time()
         self._send = send
         self._loop = asyncio.get_running_loop()
         # Each is the gateway's clock minus ours, too low by the time that the offer was under way.
         self._offsets = deque([offer.clock - steady_time()], CLOCK_READINGS)
         self._silent_ticks = 0
-        self._numbers = itertools.count(1)
         self._waiters: dict[int, asyncio.Future[Json]] = {}
         self._members: dict[str, Member] = {}
         self._session = ""
@@ -63,7 +65,8 @@ class Line:
         self._closed: PinbridgeError | None = None
         self._fetching: asyncio.Task[None] | None = None
         self._spoke = False
-        self._awaiting_samples: list[asyncio.Future[None]] = []
+        self._hurry = asyncio.Event()
+        self._caught_up = asyncio.Event()  # set by the next round of fetching to begin
 
     async def join(self, board: str, member: Member) -> None:
         """`member` hears the board's news until it leaves, or is told that the session is lost."""
@@ -93,15 +96,15 @@ class Line:
         return reply
 
     def tell(self, order: Order) -> int:
-        number, at = next(self._numbers), steady_time() + max(self._offsets)
+        number, at = next(_numbers), steady_time() + max(self._offsets)
         self._send(self.gateway, Command(session=self._session, n=number, at=at, order=order))
         self._spoke = True
         return number
 
     async def catch_up(self) -> None:
         """Wait until all that the gateway has recorded so far is in history."""
-        self._awaiting_samples.append(done := self._loop.create_future())
-        await done
+        self._hurry.set()
+        await self._caught_up.wait()
 
     def receive(self, message: Message) -> None:
         self._silent_ticks = 0
@@ -115,6 +118,7 @@ class Line:
                 self._members[board].hear(message)
             case Offer(clock=clock):
                 self._offsets.append(clock - steady_time())
+                self.clock_error_s = message.time - time.time()
             case Closed(session=session) if session and session == self._session:
                 why = f"Its gateway, {self.name}, lost touch with this hub."
                 self._end_session(PinbridgeError(Code.OFFLINE, why))
@@ -143,15 +147,16 @@ class Line:
 
     async def _keep_fetching(self) -> None:
         while True:
-            waiting, self._awaiting_samples = self._awaiting_samples, []
+            caught_up, self._caught_up = self._caught_up, asyncio.Event()
+            self._hurry.clear()
             try:
                 while await self._fetch():
                     pass
             finally:
-                for done in waiting:
-                    if not done.done():
-                        done.set_result(None)
-            await asyncio.sleep(0 if self._awaiting_samples else TICK_S)
+                caught_up.set()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(TICK_S):
+                    await self._hurry.wait()
 
     async def _fetch(self) -> bool:
         """True if there is more. A delivery that is lost is simply asked for again."""

@@ -13,6 +13,7 @@ ROOT = "pinbridge/v1"
 EVERYONE = "all"
 MAX_MESSAGE_BYTES = 1024 * 1024
 MAX_BOARDS_OFFERED = 2000
+MAX_PIN_NUMBER = 65535
 MAX_RESOURCES = 1024  # of one board
 
 TICK_S = 0.25
@@ -31,7 +32,7 @@ Name = Annotated[str, AfterValidator(lambda text: printable(text, 200))]
 Text = Annotated[str, AfterValidator(printable)]
 Fields = Annotated[Json, AfterValidator(_finite)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
-PinNumber = Annotated[int, Field(ge=0, lt=64 * MAX_PINS)]
+PinNumber = Annotated[int, Field(ge=0, le=MAX_PIN_NUMBER)]
 Level = Annotated[int, Field(ge=0, le=FULL_DUTY)]
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
 
@@ -126,7 +127,8 @@ class Offer(Message):
     kind: Literal["offer"] = "offer"
     name: Name
     boards: Annotated[list[Name], Field(max_length=MAX_BOARDS_OFFERED)]
-    clock: float
+    clock: float  # steady, from any origin
+    time: float  # since 1970; only to warn of a wrong clock
 
 
 class Failure(Message):

@@ -44,7 +44,8 @@ class RemoteRecording:
         described = await self._ask(pin, rate_hz, duration_s)
         until = self._loop.time() + duration_s if duration_s and rate_hz else None
         self._wishes[pin.number] = _Wish(rate_hz, until)
-        return described
+        endless = rate_hz and not until
+        return described | ({"note": "The gateway goes on until rate_hz is 0."} if endless else {})
 
     def describe(self) -> Iterator[Json]:
         board = self._board

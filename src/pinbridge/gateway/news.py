@@ -36,6 +36,7 @@ class Attachment:
 class News:
     def __init__(self, host: Host, send: Callable[[Message], None]) -> None:
         self.attached: dict[str, Attachment] = {}
+        self.described: set[str] = set()
         self._host = host
         self._send = send
 
@@ -44,6 +45,7 @@ class News:
         self._send(
             DescribedNews(board=board, description=offered_description(gate, self._host.name))
         )
+        self.described.add(board)
         return gate.policy.description
 
     def attach(self, board: str) -> None:

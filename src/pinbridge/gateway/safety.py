@@ -1,5 +1,9 @@
-"""A hub's requests to switch off. They jump the queue and need no approval, so a hub names only
-the pin: the value is the gateway's own."""
+"""A hub's requests to switch off.
+
+They jump the queue and need no approval, so the value written is always the gateway's own.
+"""
+
+import asyncio
 
 from pinbridge.boards.gate import Gate
 from pinbridge.boards.stopping import begin_stop, finish_stop, halt_firmware, include_the_rest
@@ -25,7 +29,8 @@ async def stop(hub: Hub, wishes: Wishes, order: Stop, visitor: str) -> Json:
         for report in reports
         if report["state"] != "safe"
     ]
-    return {"all_safe": not unknown, "reason": " ".join(unknown).removeprefix(": ")}
+    made_safe = [r["name"] for r in reports if r["state"] == "safe" and "name" in r]
+    return {"safe": made_safe, "unknown": " ".join(unknown).removeprefix(": ")}
 
 
 async def make_safe(wishes: Wishes, order: MakeSafe, visitor: str) -> Json:
@@ -43,7 +48,8 @@ async def make_safe(wishes: Wishes, order: MakeSafe, visitor: str) -> Json:
     if output.owner and output.owner.name != visitor and not output.due:
         return {"state": "taken_over"}
     own = safe_drive(output.pin, output.drive.mode)
-    report = await board.outputs.make_safe(output, f"{visitor} asked for that")
+    # It goes ahead even if the hub leaves meanwhile.
+    report = await asyncio.shield(board.outputs.make_safe(output, f"{visitor} asked for that"))
     if own is None or (own.wire_level != order.value and own.mode is order.mode):
         raise _refused(f"Pin {pin_phrase(pin)} went to its own safe state, not to {order.value}")
     return report
@@ -56,7 +62,7 @@ async def halt(gate: Gate, visitor: str) -> Json:
     if others or (await gate.ready()).read_only:
         return {"halted": False}
     _, outcome = halt_firmware(gate.board)
-    return {"halted": (await outcome)["state"] == "safe"}
+    return {"halted": (await asyncio.shield(outcome))["state"] == "safe"}
 
 
 def _refused(what: str) -> PinbridgeError:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import time
 from collections.abc import Callable, Mapping
 
 from pinbridge.address import Address
@@ -74,7 +75,8 @@ class Gateway(BrokerClient):
             await self._refused
 
     def greeting(self) -> Message:
-        return Offer(name=self._host.name, boards=list(self._host.gates), clock=steady_time())
+        name, boards = self._host.name, list(self._host.gates)
+        return Offer(name=name, boards=boards, clock=steady_time(), time=time.time())
 
     def on_connected(self) -> None:
         self._has_connected, self._problem = True, None

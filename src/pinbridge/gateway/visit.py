@@ -141,7 +141,8 @@ class Visit:
         try:
             await gate.ready()
         except PinbridgeError:
-            if gate.board.description:
+            # Its pins give the samples in the backlog their names.
+            if gate.board.description and board not in self.news.described:
                 self.news.describe(board)
             raise
         self.news.attach(board)

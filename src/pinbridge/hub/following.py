@@ -1,7 +1,7 @@
 """The boards that a client has by mqtt://HOST/*, as they come and go."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from pinbridge.address import Address
@@ -14,11 +14,13 @@ class Following:
         self,
         fleets: Fleets,
         settings: Settings,
+        in_use: Mapping[str, Address],
         on_offered: Callable[[str, Address], None],
         on_gone: Callable[[str], None],
     ) -> None:
         self.ids: dict[str, str] = {}  # each board's id, and its fleet's
         self._on_offered, self._on_gone = on_offered, on_gone
+        self._in_use = in_use
         self._by_place: dict[str, str] = {}
         self._named = {a.place for a in settings.boards.values() if a.is_remote}
         # A gateway must not take the id, and so the limits and history, of a configured board.
@@ -48,7 +50,10 @@ class Following:
         if place in self._named:
             return
         board_id = self._by_place.get(place, name)
-        while self._places.setdefault(board_id.casefold(), address).place != place:
+        while (
+            self._in_use.get(board_id, address).place != place
+            or self._places.setdefault(board_id.casefold(), address).place != place
+        ):
             board_id = f"{fleet_id}.{board_id}"
         self._by_place[place], self.ids[board_id] = board_id, fleet_id
         if listed:

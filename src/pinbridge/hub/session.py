@@ -43,7 +43,9 @@ class Session:
         self._unlisten: dict[str, Callable[[], None]] = {}
         self._rules = RuleIndex(settings.rules)
         self._attaches_all = False
-        self.following = Following(hub.fleets, settings, self._on_offered, self._on_gone)
+        self.following = Following(
+            hub.fleets, settings, self.addresses, self._on_offered, self._on_gone
+        )
 
     def board_id(self, device: str | None) -> str:
         if device is None or not device.strip():

@@ -37,7 +37,7 @@ async def record(
     answer = {"device": gate.id, "recording": bool(rate_hz), **described}
     if rate_hz:
         del answer["samples"], answer["missed"]
-    return _labelled(answer, call, gate.board.address.is_simulated)
+    return _labelled(answer, call, gate.board.is_simulated)
 
 
 @operation(Effect.READ)
@@ -53,6 +53,7 @@ async def history(
     """What a recorded resource did: stats, a [t, value] series that keeps spikes, gaps, and nearby
     events and writes. Each t is seconds after `start`."""
     span_ms = parse_span(since, until, time.time())
+    await call.session.catch_up(device)
     name, aliases = _names(call.session, device, resource)
 
     def answer(db: sqlite3.Connection) -> Json:

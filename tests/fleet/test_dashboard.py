@@ -1,0 +1,21 @@
+from playwright.async_api import expect
+
+from pinbridge.virtual.bench import LAMP
+from tests.fleet.machines import gateway, level
+from tests.support import until
+from tests.web.browser import browser_page
+from tests.web.hubs import web_hub
+
+
+async def test_a_board_that_joins_is_shown_and_stopped(broker):
+    async with web_hub(f"{broker.url}/*") as web, browser_page(web.link()) as page:
+        agent = web.local(f"{broker.url}/*")
+        await agent.op("list_devices")
+        async with gateway(broker.url) as there:
+            await until(lambda: agent.session.gates)
+            await agent.call("pwm_write", pin="lamp", duty=200)
+            lamp = page.locator(".signal", has=page.get_by_text("lamp", exact=True))
+            await expect(lamp.locator(".value b")).to_have_text("200")
+            await expect(page.locator(".heading")).to_contain_text("simulated")
+            await page.get_by_role("button", name="Stop").click()
+            await until(lambda: level(there, LAMP) == 0)
