@@ -98,6 +98,17 @@ async def test_a_board_that_its_gateway_has_lost_says_why_and_comes_back(broker)
         await here.call("get_info")
 
 
+@pytest.mark.parametrize("protocol", ["mcpu", "firmata"])
+async def test_a_reset_is_noticed(broker, protocol):
+    async with linked(broker, f"b=sim://{protocol}") as (here, there):
+        there.virtual().reset()
+        await until(
+            lambda: "reset" in [entry["kind"] for entry in here.board().log.read()["entries"]]
+        )
+        await here.call("pwm_write", pin="lamp", duty=7)
+        assert level(there, LAMP) == 7
+
+
 async def test_a_missing_gateway_and_a_missing_broker_are_told_apart(broker):
     async with local_client(f"{broker.url}/shed") as here:
         assert "offers a board named `shed`" in (await failure(here.call("get_info"))).message

@@ -109,6 +109,18 @@ async def test_a_stop_at_one_end_ends_a_script_at_the_other(broker, side):
         await until(lambda: level(there, HEATER) == 0)
 
 
+@pytest.mark.parametrize("ending", ["client", "broker"])
+async def test_the_firmwares_stop_handler_ends_what_a_custom_tool_began(broker, ending):
+    async with linked(broker) as (here, there):
+        await here.call("set_brightness", duty=70)
+        assert level(there, LAMP) == 70
+        if ending == "client":
+            assert [report["state"] for report in await here.session.close()] == ["safe"]
+        else:
+            broker.kill()
+        await until(lambda: level(there, LAMP) == 0)
+
+
 async def test_a_clients_end_leaves_an_output_that_another_has_taken_over(broker):
     async with linked(broker) as (here, there):
         await here.call("pwm_write", pin="lamp", duty=10)

@@ -121,7 +121,17 @@ async def test_the_hubs_own_settings_record_name_and_scale_a_pin(broker, home):
         await take_more(there, 5)
         assert await finish(here) == [(time_us, 20 * value) for time_us, value in taken(there)]
         report = await here.op("history", resource="A0")
-        assert (report["resource"], report["unit"]) == ("sun", "lx")
+        assert (report["resource"], report["unit"], report["simulated"]) == ("sun", "lx", True)
+
+        await here.op("record", pin="A0", rate_hz=50, duration_s=60)
+        await here.session.close()
+        count = len(await rows(here, SAMPLES))
+
+        async def more_arrived():
+            return len(await rows(here, SAMPLES)) > count + 5
+
+        await until(more_arrived)
+        assert not await rows(here, "SELECT 1 FROM series WHERE resource_name = 'light'")
 
 
 async def test_a_timed_recording_ends_at_the_gateway_without_the_hub(broker):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pinbridge.boards.board import Board
+from pinbridge.boards.gate import Gate
 from pinbridge.errors import PinbridgeError
 from pinbridge.fleet.messages import MAX_RESOURCES
 from pinbridge.fleet.parcels import Forwarded, Shipment
@@ -25,6 +26,7 @@ _TOLD_TWICE = ("online", "offline", "disconnected", "reset", "stop", "safe", "un
 class Feed:
     def __init__(self, board: Board) -> None:
         self._board = board
+        self._gates: list[Gate] = []  # the last clients' own, which outlast them
         self._started = False
         self._loaded = False
         self._gateway, self._next = "", 0
@@ -43,8 +45,12 @@ class Feed:
                 ) = await self._board.history.read(self._read_position)
             self._loaded = True
 
+    def _note_clients(self) -> None:
+        self._gates = list(self._board.gates) or self._gates
+
     def start(self) -> None:
         """Once the board's pins are known, if they can be."""
+        self._note_clients()
         self._started = True
 
     def has_room(self) -> bool:
@@ -58,6 +64,7 @@ class Feed:
     def take(self, gateway: str, shipment: Shipment) -> None:
         if shipment.first < self.next_from(gateway):
             return
+        self._note_clients()
         if gateway != self._gateway:
             self._unsure = set(self._last_us)
         device, pins = self._board.name, self._reconfigured_pins()
@@ -99,16 +106,12 @@ class Feed:
 
     def _reconfigured_pins(self) -> dict[str, tuple[Pin, Pin]]:
         """The pins to which this hub's config gives another name or scale: as sent, and as here."""
-        board = self._board
-        gate = (
-            next((gate for gate in board.gates if gate.policy.pins.configured), None)
-            if (board.description)
-            else None
-        )
-        if gate is None:
-            return {}
-        here = gate.policy.pins.by_number
-        return {pin.title: (pin, here[pin.number]) for pin in gate.policy.description.pins}
+        for gate in self._gates if self._board.description else ():
+            here = gate.policy.pins
+            if here.configured:
+                sent = gate.policy.description.pins
+                return {pin.title: (pin, here.by_number[pin.number]) for pin in sent}
+        return {}
 
     def _read_position(self, db: sqlite3.Connection) -> tuple[str, int, dict[str, int], set[str]]:
         device = self._board.name

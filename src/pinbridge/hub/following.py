@@ -60,3 +60,6 @@ class Following:
             self._on_offered(board_id, address)
         else:
             self._on_gone(board_id)
+        if board_id not in self._in_use:
+            del self._by_place[place], self.ids[board_id]
+            self._places.pop(board_id.casefold())
