@@ -10,12 +10,9 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-VENV = ROOT / ".venv"
-UV = ROOT / ".rig/uv/bin/uv"
-UV_REQUIREMENT = "uv==0.14.*"
+from bootstrap import PROGRAMS, ROOT, UV, install_checkout, run
+
 MAX_WORKERS = 8
 DEBIAN_PACKAGES = [
     # The AVR emulator, and the device libraries built for this machine
@@ -37,18 +34,7 @@ DEBIAN_PACKAGES = [
     # An MQTT broker and a browser
     "mosquitto",
     "chromium",
-    "chromium-driver",
 ]
-
-
-def run(*command: str | Path) -> None:
-    """Say nothing unless the command fails."""
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    if done.returncode:
-        sys.exit(f"{done.stdout}\nSet-up failed at: {shlex.join(words)}")
 
 
 def missing_debian_packages() -> list[str]:
@@ -68,12 +54,9 @@ def install_debian_packages(names: list[str]) -> None:
 
 def install_into_checkout() -> None:
     print("Preparing Python packages in .venv and test tools in .rig", flush=True)
-    if not UV.exists():
-        # Debian's pip refuses to install anywhere but a named folder.
-        run(sys.executable, "-m", "pip", "install", "--target", UV.parents[1], UV_REQUIREMENT)
-    run(UV, "sync", "--locked", "--inexact", "--compile-bytecode")
-    run(VENV / "bin/python", "-m", "compileall", "-q", "src")
-    run(VENV / "bin/python", "-m", "tests.rig.provision")
+    install_checkout("--locked")
+    run(PROGRAMS / "python", "-m", "compileall", "-q", "src")
+    run(PROGRAMS / "python", "-m", "tests.rig.provision")
 
 
 def set_up() -> None:
@@ -91,15 +74,14 @@ def set_up() -> None:
 
 
 def main(arguments: list[str]) -> None:
-    os.environ["UV_PROJECT_ENVIRONMENT"] = str(VENV)
     set_up()
     if arguments == ["--setup-only"]:
         return
     # More workers than cores, because most tests wait on boards that run in real time.
     workers = min(len(os.sched_getaffinity(0)) * 3 // 2, MAX_WORKERS)
-    os.environ["PATH"] = os.pathsep.join([str(VENV / "bin"), str(UV.parent), os.environ["PATH"]])
+    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), str(UV.parent), os.environ["PATH"]])
     os.chdir(ROOT)
-    pytest = VENV / "bin/pytest"
+    pytest = PROGRAMS / "pytest"
     os.execv(pytest, [pytest, f"--numprocesses={workers}", "--dist=worksteal", *arguments])
 
 

@@ -1,0 +1,69 @@
+"""The wheel, built from the sdist as pip and uv build it, and run outside the checkout."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.rig.cache import run
+
+ROOT = Path(__file__).parents[2]
+LEFT_BY_USE = [
+    ".rig/uv/bin/uv",
+    ".venv/pyvenv.cfg",
+    "history.db",
+    "firmware/emmcp/examples/stm32_led_rgb/build/led_rgb.elf",
+    "src/pinbridge_device/__pycache__/device.cpython-311.pyc",
+    "tests/.hypothesis/constants",
+]
+
+
+def files_under(folder):
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)) for path in found}
+
+
+def build(target, project):
+    run(sys.executable, "-m", "hatchling", "build", "--target", target, cwd=project)
+    return next((project / "dist").glob("pinbridge-*"))
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The folders of the unpacked sdist and wheel."""
+    folder = tmp_path_factory.mktemp("built")
+    checkout = folder / "checkout"
+    unwanted = shutil.ignore_patterns(".git", ".venv", ".rig", ".*_cache", "__pycache__", "dist")
+    shutil.copytree(ROOT, checkout, ignore=unwanted)
+    for name in LEFT_BY_USE:
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).touch()
+    shutil.unpack_archive(build("sdist", checkout), folder)
+    source = next(folder.glob("pinbridge-*"))
+    shutil.unpack_archive(build("wheel", source), folder / "site", "zip")
+    return source, folder / "site"
+
+
+def test_the_packages_hold_every_source_and_library_and_nothing_left_by_use(built):
+    source, site = built
+    libraries = site / "pinbridge_libraries"
+    assert not set(LEFT_BY_USE) & (files_under(source) | files_under(libraries))
+    assert files_under(site / "pinbridge") >= {"history/schema.sql", "web/static/index.html"}
+    for package in ("pinbridge", "pinbridge_device"):
+        assert files_under(site / package) == files_under(source / "src" / package)
+    for part in ("firmware/arduino", "firmware/emmcp/src", "examples/micropython"):
+        assert files_under(libraries / part) == files_under(ROOT / part)
+    manifest = json.loads((libraries / "package.json").read_text())
+    assert {url for _, url in manifest["urls"]} <= files_under(libraries)
+
+
+def test_the_wheel_runs_the_demo_and_shows_where_its_libraries_are(built, tmp_path, monkeypatch):
+    _, site = built
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.chdir(tmp_path)
+    for package in ("pinbridge", "pinbridge_libraries"):
+        found = run(sys.executable, "-c", f"import {package} as p; print(p.__path__[0])")
+        assert Path(found.strip()) == site / package
+    assert '"all_safe": true' in " ".join(run(sys.executable, "-m", "pinbridge", "demo").split())
