@@ -1,13 +1,17 @@
 """The serial ports of this machine. Listing them opens none."""
 
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from pinbridge.address import port_place
 from pinbridge.errors import Code, PinbridgeError
+from pinbridge.links import windows
 from pinbridge.model import Json
 from pinbridge.text import printable
+
+RELIST_S = 3.0  # Windows names a new port a moment before it can describe it
 
 _BY_PRODUCT = {
     (0x2341, 0x0001): "Arduino Uno",
@@ -33,6 +37,10 @@ _BY_VENDOR = {
     0x10C4: "CP210x adapter: often an ESP32 or ESP8266",
     0x0403: "FTDI adapter: Arduino Nano, or anything else",
 }
+_ADAPTER_VENDORS = (0x0403, 0x067B, 0x10C4, 0x1A86)
+_ARDUINO_VENDORS = (0x2341, 0x2A03)
+_UNO_AND_MEGA_PRODUCTS = (0x0001, 0x0010, 0x003F, 0x0042, 0x0043, 0x0044, 0x0242, 0x0243)
+_ESP32_SERIAL_JTAG = (0x303A, 0x1001)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +59,15 @@ class Port:
         if not self.serial_number:
             return None
         return f"usb:{self.vid}:{self.pid}:{self.serial_number}:{self.interface}"
+
+    @property
+    def resets_by_modem_lines(self) -> bool:
+        """Such a board works with DTR off. Most others take that to mean that nobody listens."""
+        return (
+            self.vid in _ADAPTER_VENDORS
+            or (self.vid in _ARDUINO_VENDORS and self.pid in _UNO_AND_MEGA_PRODUCTS)
+            or (self.vid, self.pid) == _ESP32_SERIAL_JTAG
+        )
 
     def to_json(self) -> Json:
         usb = (self.vid, self.pid) if self.vid is not None and self.pid is not None else None
@@ -90,11 +107,14 @@ class PortFinder:
         self._named = named
         self._known: Port | None = None
         self._candidate: Port | None = None
+        self._listed: list[Port] = []
+        self._names: list[str] | None = None
+        self._relist_at = 0.0
         self.usb_id: str | None = None
 
     def locate(self) -> str:
         """The path to open now. Blocks while the OS lists its ports."""
-        named, ports = port_place(self._named), list_ports()
+        named, ports = port_place(self._named), self._ports()
         at_name = next((port for port in ports if port.path == named), None)
         if self._known is None or not (self.usb_id or self._known.location):
             self._candidate = at_name
@@ -118,6 +138,13 @@ class PortFinder:
     def confirm(self) -> None:
         """The port last located has answered: follow that one from now on."""
         self._known = self._candidate
+
+    def _ports(self) -> list[Port]:
+        """On Windows a listing holds the GIL for long, so a wait for a board must not repeat it."""
+        names, now = windows.port_names(), time.monotonic()
+        if names is None or names != self._names or self._named in names or now >= self._relist_at:
+            self._listed, self._names, self._relist_at = list_ports(), names, now + RELIST_S
+        return self._listed
 
     def _is_known(self, port: Port, known: Port) -> bool:
         if self.usb_id:

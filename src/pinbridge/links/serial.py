@@ -8,11 +8,12 @@ import re
 import stat
 import sys
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import serialx
 
 from pinbridge.errors import Code, PinbridgeError
+from pinbridge.links import ports, windows
 from pinbridge.links.base import Link
 from pinbridge.links.streams import TransportLink
 from pinbridge.text import printable
@@ -21,9 +22,21 @@ OPEN_TIMEOUT_S = 4.0  # a Bluetooth or dial-in port can block for ever
 
 # Merely opening some other device, such as a hardware watchdog, has effects.
 _SERIAL_DEVICE = re.compile(r"/dev/(tty(?![0-9]+$).+|cu.+|pts/[0-9]+|rfcomm[0-9]+)")
+_PTY = re.compile(r"/dev/(pts/|ttys)[0-9]+")
+_MODEM_LINES = ("dtr_on_open", "rts_on_open", "dtr_on_close", "rts_on_close")
+_IN_USE_ON_WINDOWS = (5, 32)  # Python gives many other Windows errors the same errno
 
 
 class SerialLink(TransportLink):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        """Runs before the first read."""
+        super().connection_made(transport)
+        port = cast(serialx.BaseSerialTransport, transport).serial
+        if sys.platform == "win32":
+            windows.read_at_once(port.fileno())
+        elif not _PTY.fullmatch(str(port.path)):  # which would stay shut until its far end closed
+            _keep_others_out(port.fileno())
+
     async def set_baud(self, baud: int) -> None:
         if baud == self.baud or self.ended.done():
             return
@@ -36,16 +49,12 @@ class SerialLink(TransportLink):
 
 async def open_serial(path: str, baud: int, reset: bool = True) -> Link:
     link = SerialLink(f"{path} went away: the board was unplugged or switched off.")
-    lines = {} if reset else dict.fromkeys(_MODEM_LINES, serialx.PinState.UNDEFINED)
     try:
         async with asyncio.timeout(OPEN_TIMEOUT_S):
             check_is_serial(path)
+            settings = await asyncio.to_thread(_settings, path, reset)
             await serialx.create_serial_connection(
-                asyncio.get_running_loop(),
-                lambda: link,
-                path,
-                baud,
-                **lines,  # type: ignore[arg-type]
+                asyncio.get_running_loop(), lambda: link, path, baud, **settings
             )
     except PinbridgeError:
         raise
@@ -56,7 +65,28 @@ async def open_serial(path: str, baud: int, reset: bool = True) -> Link:
     return link
 
 
-_MODEM_LINES = ("dtr_on_open", "rts_on_open", "dtr_on_close", "rts_on_close")
+def _settings(path: str, reset: bool) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if sys.platform == "win32":
+        settings["read_buffer_size"] = windows.READ_BUFFER_BYTES
+        # Here lines that are left alone rise on opening, which resets an Uno, and on closing fall
+        # in the order that resets an ESP32.
+        listed = [] if reset else ports.list_ports()
+        if any(port.path == path and port.resets_by_modem_lines for port in listed):
+            settings |= dict.fromkeys(_MODEM_LINES, serialx.PinState.LOW)
+    elif not reset:
+        settings |= dict.fromkeys(_MODEM_LINES, serialx.PinState.UNDEFINED)
+    return settings
+
+
+def _keep_others_out(descriptor: int) -> None:
+    """serialx's lock is advisory, so an uploader would open the port and share the bytes."""
+    if sys.platform != "win32":
+        import fcntl
+        import termios
+
+        with contextlib.suppress(OSError):
+            fcntl.ioctl(descriptor, termios.TIOCEXCL)
 
 
 def check_is_serial(path: str) -> None:
@@ -99,11 +129,10 @@ def _explain(path: str, error: Exception) -> str:
             f"{path} does not exist. Plug the board in with a cable that carries data; "
             "`list_ports` shows the ports there are."
         )
-    denied = number in (errno.EACCES, errno.EPERM)
-    if number == errno.EBUSY or (denied and sys.platform == "win32"):
+    if number == errno.EBUSY or getattr(error, "winerror", None) in _IN_USE_ON_WINDOWS:
         holder = " and ".join(other_holders(path)) or "another program"
         return f"{path} is held by {holder}. Close it, or its serial monitor."
-    if denied:
+    if number in (errno.EACCES, errno.EPERM) and sys.platform == "linux":
         return (
             f"No permission to open {path}. Run `sudo usermod -aG {_group_of(path)} $USER`, "
             "then log out and in again."

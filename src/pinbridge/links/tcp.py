@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 
 from pinbridge.address import Address
 from pinbridge.errors import Code, PinbridgeError
@@ -20,11 +21,18 @@ async def open_tcp(address: Address) -> Link:
                 lambda: link, address.target, address.port or 0
             )
     except (OSError, UnicodeError) as error:
-        number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else str(error) or "no answer"
         raise PinbridgeError(
             Code.OFFLINE,
-            f"Cannot reach {address}: {cause}. Check that the board is powered and on the "
-            "network, and that the host and port are those it printed.",
+            f"Cannot reach {address}: {_cause(error)}. Check that the board is powered and on "
+            "the network, and that the host and port are those it printed.",
         ) from error
     return link
+
+
+def _cause(error: OSError | UnicodeError) -> str:
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error) or "no answer"
+    # These two have codes of their own, for which the C library's text would be another error's.
+    if isinstance(error, socket.gaierror) or getattr(error, "winerror", None):
+        return str(error.strerror).rstrip(".")
+    return os.strerror(error.errno)  # asyncio's text names only the address
