@@ -1,11 +1,15 @@
 """History as a user meets it: through a real MCP client, and at the command line."""
 
 import base64
+import codecs
 import csv
 import json
+import os
+import signal
 
+from pinbridge.client.attach import ask_running_hub
 from tests.history.data import START_MS, mcpu_client_file, opened, rows, run
-from tests.support import answer, cli, mcp_client, until
+from tests.support import answer, cli, local_client, mcp_client, until
 
 
 async def test_an_agent_records_then_asks():
@@ -31,15 +35,38 @@ async def test_an_agent_records_then_asks():
             assert json.loads(content.text)[key]
 
 
+async def test_a_recording_with_an_end_outlives_a_killed_hub_but_not_a_stopped_one():
+    async def running():
+        reply = await client.call_tool("memory_status", {})  # one may meet the dying hub
+        return [] if reply.is_error else json.loads(reply.content[0].text)["recordings"]
+
+    async with mcp_client("--device", "bench=sim://firmata") as client:
+        await answer(client, "record", pin="A1", rate_hz=20, duration_s=600)
+        await answer(client, "record", pin="A1", rate_hz=0)
+        await answer(client, "record", pin="A0", rate_hz=50, duration_s=600)
+        await running()  # it waits for the disk
+        killed = ask_running_hub("status")["pid"]
+        os.kill(killed, signal.SIGKILL)
+        await until(lambda: (ask_running_hub("status") or {}).get("pid") != killed)
+        [resumed] = await until(running)
+        assert (resumed["resource"], resumed["asked_hz"]) == ("light", 50)
+        assert 500 < resumed["ends_in_s"] < 600
+    ask_running_hub("shutdown")
+    async with local_client("bench=sim://firmata") as later:
+        await later.op("record", pin=2, rate_hz=1)
+        assert len(later.hub.recorder.describe()) == 1
+
+
 def test_a_person_records_looks_and_exports(home):
     alone = {"PINBRIDGE_HUB": "off"}
     recorded = cli("record", "sim://firmata", "A0", "--rate", 50, "--duration", "0.5s", env=alone)
     assert "at 50 Hz, streamed" in recorded.stdout
-    shown = cli("history", "light", "--plot", home / "chart.png", "--json", env=alone)
+    shown = cli("history", "a0", "--plot", home / "chart.png", "--json", env=alone)
     count = json.loads(shown.stdout)["stats"]["count"]
     assert f"Recorded {count} samples" in recorded.stdout
     assert (home / "chart.png").read_bytes().startswith(b"\x89PNG")
-    assert len(cli("export", "firmata", "--json").stdout.splitlines()) == count > 0
+    exported = cli("export", "firmata", "A0", "--json").stdout.splitlines()
+    assert [json.loads(line)["simulated"] for line in exported] == [True] * count != []
     refused = cli("query", "DELETE FROM samples", env=alone)
     assert (refused.returncode, "read-only" in refused.stderr) == (1, True)
 
@@ -49,8 +76,9 @@ def test_export_merges_by_time_and_keeps_names_as_text(home):
     with opened(home) as history:
         history.add(run([-1, 2, 3], unit="°C"), run([9], 0.00025, 4001, resource='=1+1,"x"'))
     assert cli("export", "--until", START_MS + 1500, "-o", home / "out.csv").returncode == 0
+    assert (home / "out.csv").read_bytes().startswith(codecs.BOM_UTF8)
     with (home / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file))[1:] == [
+        assert [row[:-1] for row in csv.reader(file)][1:] == [
             ["2023-11-14T22:14:00.000000Z", str(START_MS), "bench", "light", "-1.0", "°C"],
             ["2023-11-14T22:14:01.000000Z", str(START_MS + 1000), "bench", "light", "2.0", "°C"],
             ["2023-11-14T22:14:01.000250Z", "1700000041000.25", "bench", '\'=1+1,"x"', "9.0", ""],
@@ -67,6 +95,17 @@ async def test_import_brings_everything_once_and_changes_nothing(home, tmp_path)
     assert (source.read_bytes(), list(tmp_path.iterdir())) == (before, [source])
     with opened(home) as history:
         assert await rows(history, "SELECT * FROM device_signal_summary") == [
-            ("esp32", "touch", 25_000, 0, 24_999, 12_499.5, START_MS, START_MS + 2_499_800, "raw")
+            (
+                "esp32",
+                "touch",
+                25_000,
+                0,
+                24_999,
+                12_499.5,
+                START_MS,
+                START_MS + 2_499_800,
+                "raw",
+                0,
+            )
         ]
     assert "not an mcpu-client database" in cli("import", home / "history.db").stderr

@@ -11,8 +11,9 @@ import pytest
 from pinbridge.boards.board import State
 from pinbridge.errors import Code
 from pinbridge.events import Samples
+from pinbridge.history.records import Schedule
 from pinbridge.virtual.serve import on_pty, on_tcp
-from tests.history.data import rows
+from tests.history.data import opened, rows, run
 from tests.mcpu.stock import RefusedError, StockMcpu, StockPin, StockTool
 from tests.rig.avr import EmulatedBoard
 from tests.support import failure, local_client, until
@@ -138,6 +139,8 @@ async def test_numeric_fields_of_a_polled_tool_are_stored_and_its_errors_shown()
     async with stock(tools=[StockTool("weather", "", read, 50)]) as (client, _):
         assert await stored(client, "weather.air.wet", 2) == [1, 1]
         assert (await client.op("history", resource="Temperature_C"))["stats"]["mean"] == 24.8
+        either = await failure(client.op("history", resource="weather"))
+        assert "These fit: weather.air.wet on bench, weather.temperature_c" in either.message
         await until(client.hub.recorder.describe)
         [entry] = (await client.op("memory_status"))["recordings"]
         assert "Sensor not connected" in entry["problem"]
@@ -163,6 +166,42 @@ async def test_an_odd_buffer_stores_what_it_can(fields, caplog):
         )
     assert found == ([(1,), (4,)] if fields["values"] else [])
     assert not caplog.records
+
+
+async def test_a_buffer_that_is_still_empty_gives_no_samples():
+    empty = {"type": "buffer", "resource": "touch", "sample_interval_ms": 200}
+    answers = iter([empty, empty | {"values": [5]}])
+    tool = StockTool("read_touch", "", lambda _: next(answers, empty), 20)
+    async with stock(pins=[], tools=[tool]) as (client, _):
+        await stored(client, "touch", 1)
+        assert await rows(client.hub.history, "SELECT resource_name FROM series") == [("touch",)]
+
+
+async def test_timestamps_from_micros_are_not_taken_for_milliseconds():
+    burst = {"sample_interval_ms": 2, "values": [1, 2, 3], "timestamps": [7000, 9004, 11000]}
+    tool = StockTool("burst", "", lambda _: {"type": "buffer", **burst}, 20)
+    async with stock(tools=[tool]) as (client, _):
+        await stored(client, "burst", 3)
+        series = (await client.op("history", resource="burst"))["series"]
+        assert series[-1][0] - series[0][0] == pytest.approx(0.004, abs=0.0001)
+
+
+async def test_a_pin_is_found_by_label_after_its_board_is_gone_or_it_is_renamed(home):
+    async with stock() as (client, _):
+        await stored(client, "light", 1)
+    async with local_client() as client:
+        for label in ("a0", 54):
+            assert (await client.op("history", resource=label))["resource"] == "light"
+        client.hub.history.add(run([1], resource="A0"))
+        assert 'recorded as "light"' in (await client.op("history", resource="A0"))["note"]
+
+
+async def test_a_recording_is_not_resumed_on_another_board_of_the_same_name(home):
+    with opened(home) as history:
+        history.add(Schedule("bench", 14, "/dev/ttyACM0", 50, int(time.time() + 600) * 1000))
+    async with local_client("bench=sim://firmata") as client:
+        await client.op("record", pin=2, rate_hz=1)
+        assert len(client.hub.recorder.describe()) == 1
 
 
 async def test_a_read_only_board_is_not_polled_with_a_tool_of_unknown_effect():

@@ -173,11 +173,45 @@ def test_one_time_in_many_spellings(written):
 
 
 @pytest.mark.parametrize(
-    "written", ["60", "01/02/2027", "2 months", "soon", "25:00", "nan", "9" * 99]
+    "written",
+    ["60", "01/02/2027", "2 months", "soon", "25:00", "nan", "9" * 99, "13pm", "h", "2027-13-1"],
 )
 def test_an_unclear_time_is_refused(written):
     with pytest.raises(PinbridgeError, match="age with its unit"):
         parse_time("since", written, NOW_S)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("2027/1/2 7:05", "2027-01-02T07:05:00.0"),
+        ("2027-01-02, 7:05 PM", "2027-01-02T19:05:00.0"),
+        ("2027-01-02 12am", "2027-01-02T00:00:00.0"),
+        ("yesterday 2pm", "yesterday 14:00:00"),
+        ("last hour", "1h"),
+        ("past 5 minutes", "300s"),
+        ("PT1H30M", "90m"),
+    ],
+)
+def test_times_as_people_say_them(written, meant):
+    assert parse_time("since", written, NOW_S) == parse_time("since", meant, NOW_S)
+
+
+def test_one_day_as_both_ends_means_all_of_it():
+    next_day_ms = parse_time("until", "2027-01-03", NOW_S)
+    assert parse_span("2027-01-02", "2027-01-02", NOW_S)[1] == next_day_ms
+
+
+async def test_a_chart_says_whose_threshold_was_crossed(home, monkeypatch):
+    drawn = {}
+    monkeypatch.setattr(
+        "pinbridge.history.chart.draw_chart", lambda lines, **how: drawn.update(how) or b""
+    )
+    with opened(home) as history:
+        crossings = [Happening(START_US, "bench", "high", "", pin) for pin in ("light", "pot")]
+        history.add(run([1, 2]), *crossings)
+        await ask(history, plot=True)
+    assert [label for _, label in drawn["marks"]] == ["high", "pot: high"]
 
 
 def test_a_span_that_runs_backwards_is_refused():

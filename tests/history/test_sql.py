@@ -33,6 +33,8 @@ async def test_rows_are_objects_and_say_when_they_were_cut(client):
     assert (await query(client, sql, max_rows=9999))["rowCount"] == 500
     wide = await query(client, FOR_EVER + "SELECT hex(zeroblob(20000)) FROM n")
     assert (wide["rowCount"], wide["limited"]) == (6, True)
+    too_wide = query(client, "SELECT zeroblob(99000), zeroblob(99000)")
+    assert (await failure(too_wide)).code is Code.TOO_LARGE
 
 
 async def test_nothing_but_reading_is_possible(client, home):
@@ -45,10 +47,11 @@ async def test_nothing_but_reading_is_possible(client, home):
         "PRAGMA user_version = 9",
         f"ATTACH '{home}/other.db' AS other",
         "COMMIT",
+        f"VACUUM INTO '{home}/other.db'",
+        "INSERT INTO mcp_u_buffer_drains VALUES (1, 'b', 'r', 1, 1, 'ok', 1)",
     ]:
         assert (await failure(query(client, sql))).code is Code.DENIED, sql
     for sql in [
-        f"VACUUM INTO '{home}/other.db'",
         "SELECT 1; DELETE FROM samples",
         "",
         "SELECT '\0'",

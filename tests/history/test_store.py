@@ -11,13 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pinbridge.errors import Code
+from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history import database, retention, writer
+from pinbridge.history.clock import Clock
 from pinbridge.history.database import open_for_writing, transaction
-from pinbridge.history.records import Gap, Happening
+from pinbridge.history.records import SIMULATED, Drain, Gap, Happening, Series
 from pinbridge.history.settings import read_settings
 from pinbridge.history.status import status
 from pinbridge.history.store import store
+from pinbridge.history.timing.base import Window
+from pinbridge.history.track import Track, read_past
 from tests.history.data import (
     START_MS,
     START_US,
@@ -51,7 +54,7 @@ async def test_the_familiar_names_all_work(home):
                 (START_MS, "bench", "gpio_write", '{"pin":5}', "{}", None, "ok", 1, "me")
             ]
         summary = await rows(history, "SELECT * FROM device_signal_summary")
-        assert summary[0] == ("bench", "light", 3, 1, 6, 3, START_MS, START_MS + 2000, "lx")
+        assert summary[0] == ("bench", "light", 3, 1, 6, 3, START_MS, START_MS + 2000, "lx", 0)
 
 
 @settings(max_examples=40)
@@ -213,6 +216,8 @@ async def test_a_file_that_is_not_ours_is_refused_untouched(home, make, said):
     with opened(home) as history:
         history.add(run([1]))
         assert said in (await failure(ask(history))).message
+    with pytest.raises(PinbridgeError, match=said), database.snapshot(home / "history.db"):
+        pass  # as `export` opens it
     assert {path: path.read_bytes() for path in home.iterdir()} == before
 
 
@@ -223,6 +228,12 @@ async def test_a_file_of_schema_1_can_be_read_and_added_to(home):
         answer = await ask(history)
         assert answer["series"] == [[0, 1], [1, 2.5], [2, 1 / 3], [4, 7]]
         assert [event["kind"] for event in answer["events"]] == ["call", "reset"]
+        past = await history.read(lambda db: read_past(db, "bench"))
+    clock = Clock(steady=lambda: 100, wall=lambda: START_US / 1e6 + 1)
+    for resource, ticks in [("bare", None), ("stamped", [2000, 3000, 4000])]:
+        track = Track(lambda *records: None, clock, past[resource])
+        window = Window([3, 9, 4], 1, 100, 100, ticks)
+        assert track.add_window(window, {Series("bench", resource): window.values}) == 1
 
 
 def test_the_schema_cannot_change_without_its_number(home):
@@ -282,6 +293,45 @@ async def test_retention_is_opt_in_and_leaves_the_rollups(home, monkeypatch):
         assert await rows(history, "SELECT count(*) FROM minute_summary") == [(11,)]
 
 
+async def test_retention_gives_the_room_back(home):
+    with opened(home) as history:
+        history.add(run(range(100_000)))
+    before = (home / "history.db").stat().st_size
+    with opened(home, MCPU_RAW_RETENTION_HOURS="1") as history:
+
+        async def shrunk():
+            return (await status(history))["size_bytes"] < before / 2
+
+        await until(shrunk)
+
+
+async def test_drain_health_counts_each_read_once_and_outlives_retention(home):
+    reads = [(0, "ok", 10), (1, "ok", 30.5), (1, "ok", 30.5), (2, "error", None)]
+    health = [("bench", "light", 3, 2, 1, 20.25, START_MS + 2000)]
+    with opened(home) as history:
+        history.add(
+            *(Drain(START_MS / 1000 + t, "bench", "light", 9, 4, *how) for t, *how in reads)
+        )
+        found = await rows(history, "SELECT * FROM mcp_u_buffer_drains")
+        assert found[1] == (START_MS + 1000, "bench", "light", 9, 4, "ok", 30.5)
+    with opened(home, MCPU_TOOL_CALL_RETENTION_DAYS="1") as history:
+        assert await rows(history, "SELECT * FROM mcp_u_buffer_drains") == []
+        assert await rows(history, "SELECT * FROM buffer_drain_health") == health
+
+
+async def test_summaries_keep_a_simulation_apart(home):
+    real, made_up = run([1]), run([9], first=1)
+    with opened(home) as history:
+        history.add(real, made_up._replace(series=real.series._replace(kind=SIMULATED)))
+        for view in ("device_signal_summary", "minute_summary"):
+            assert await rows(history, f"SELECT avg_value, simulated FROM {view}") == [
+                (1, 0),
+                (9, 1),
+            ]
+        listed = (await status(history))["resources"]
+        assert [entry.get("simulated") for entry in listed] == [True, None]
+
+
 def test_settings_as_people_type_them(home):
     typed = read_settings(
         home,
@@ -290,11 +340,13 @@ def test_settings_as_people_type_them(home):
             "MCPU_BUFFER_DRAIN_ENABLED": "OFF ",
             "MCPU_RAW_RETENTION_HOURS": "1,5",
             "MCPU_SQL_MAX_ROWS": "20 ",
+            "MCPU_RAW_RETENTION_DAYS": "3",
         },
     )
     assert typed.path == Path.cwd() / "my history.db"
     assert (typed.drain_enabled, typed.raw_retention_s, typed.sql_max_rows) == (False, None, 20)
     assert typed.warnings[0].startswith("MCPU_RAW_RETENTION_HOURS=1,5 is ignored")
+    assert typed.warnings[1:] == ("MCPU_RAW_RETENTION_DAYS is ignored: no such setting.",)
     remote = read_settings(
         home, {"MCPU_MEMORY_CONNECTION_URL": "postgres://me:secret@db.invalid/x"}
     )

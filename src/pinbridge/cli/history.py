@@ -75,8 +75,12 @@ def record(words: tuple[str, ...], rate: float, duration: float | None) -> None:
         show(hub.run("record", {**target, "rate_hz": 0}), _show_recording)
 
 
+def _board(result: Json) -> str:
+    return f"{result['device']} (simulated)" if "simulated" in result else str(result["device"])
+
+
 def _show_recording(result: Json) -> None:
-    what = f"{result['resource']} on {result['device']}" + " (simulated)" * ("simulated" in result)
+    what = f"{result['resource']} on {_board(result)}"
     if result["recording"]:
         how = "streamed" if result["method"] == "stream" else "polled"
         ending = f", for {result['ends_in_s']:g} s" if "ends_in_s" in result else ""
@@ -121,7 +125,7 @@ def history(
 
 def _show_status(status: Json) -> None:
     if resources := status.get("resources"):
-        rows = [(r["device"], r["resource"], r["count"], r["last"]) for r in resources]
+        rows = [(_board(r), r["resource"], r["count"], r["last"]) for r in resources]
         table([("BOARD", "RESOURCE", "SAMPLES", "LAST"), *rows])
     elif status["recording"]:
         echo("Nothing has been recorded yet. Try `pinbridge record`.")
@@ -138,7 +142,7 @@ def _show_status(status: Json) -> None:
 
 def _show_history(result: Json) -> None:
     stats, unit = result["stats"], result.get("unit", "")
-    what = f"{result['resource']} on {result['device']}" + " (simulated)" * ("simulated" in result)
+    what = f"{result['resource']} on {_board(result)}"
     if stats["count"]:
         echo(f"{what}: {stats['count']} samples, {result['start']} to {result['end']}")
         figures = (
@@ -216,7 +220,7 @@ def export(
         if output and output.exists() and output.samefile(path):
             raise click.UsageError("That is the history file itself. Name another.")
         total, done = samples.count(), 0
-        with _destination(output) as file, _progress("Exporting", output) as advance:
+        with _destination(output, as_csv) as file, _progress("Exporting", output) as advance:
             for count in samples.write(file, as_csv):
                 advance(done := done + count, total)
     if output:
@@ -262,11 +266,12 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _destination(path: Path | None) -> Iterator[TextIO]:
+def _destination(path: Path | None, as_csv: bool) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    with _writing(path), path.open("w", encoding="utf-8", newline="") as file:
+    encoding = "utf-8-sig" if as_csv else "utf-8"  # without the mark, Excel garbles °C
+    with _writing(path), path.open("w", encoding=encoding, newline="") as file:
         yield file
 
 

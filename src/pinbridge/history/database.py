@@ -67,10 +67,16 @@ def has_schema(db: sqlite3.Connection, path: Path) -> bool:
     raise unavailable(f"{path} is another program's database. {_ELSEWHERE}")
 
 
+def _refuse_if_foreign(path: Path) -> None:
+    with closing(open_untouched(path)) as db:
+        has_schema(db, path)
+
+
 @contextmanager
 def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     """History as it is now, for reading only. A writer may go on beside it."""
     try:
+        _refuse_if_foreign(path)
         with closing(open_for_reading(path)) as db:
             db.execute("BEGIN")
             if not has_schema(db, path):
@@ -78,17 +84,20 @@ def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
             yield db
     except sqlite3.Error as error:
         if not os.path.exists(path):  # noqa: PTH110 (this one never raises)
-            raise unavailable("Nothing has been recorded yet. Start with `record`.") from None
+            raise unavailable(
+                f"Nothing has been recorded in {path}. Start with `record`."
+            ) from None
         raise unavailable(f"Cannot read {path}: {error}.") from error
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if path.exists():
-        with closing(open_untouched(path)) as db:
-            has_schema(db, path)
+        _refuse_if_foreign(path)
     db = sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)
     try:
+        if not path.stat().st_size:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only a new file can choose it
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
@@ -104,8 +113,11 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 def _create_schema(db: sqlite3.Connection) -> None:
     # One by one, since executescript would first end the transaction that keeps others out.
     script = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-    for statement in script.split(";"):
-        db.execute(statement)
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            db.execute(statement)
+            statement = ""
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
@@ -117,16 +129,17 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def insert(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[Any]]) -> None:
-    """Run `statement` with its `{}` standing for `rows`.
+def insert(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[Any]]) -> int:
+    """Run `statement` with its `{}` standing for `rows`, and return how many went into a table.
 
     Many rows go in one statement because each statement gives up Python's lock and then has to
     win it back from the event loop. Their number is a power of two, so few statements are compiled.
     """
-    done = 0
+    done = added = 0
     while left := len(rows) - done:
         count = min(MAX_ROWS_PER_INSERT, 1 << left.bit_length() - 1)
         row = f"({','.join('?' * len(rows[0]))})"
         values = list(chain.from_iterable(rows[done : done + count]))
-        db.execute(statement.format(",".join([row] * count)), values)
+        added += db.execute(statement.format(",".join([row] * count)), values).rowcount
         done += count
+    return added

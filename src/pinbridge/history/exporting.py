@@ -11,9 +11,10 @@ from itertools import islice
 from typing import Any, TextIO
 
 from pinbridge.history.outline import outline
+from pinbridge.history.records import SIMULATED
 from pinbridge.history.resources import Stored, stored_series
 
-COLUMNS = ("time", "timestamp_ms", "device_id", "resource_name", "value", "unit")
+COLUMNS = ("time", "timestamp_ms", "device_id", "resource_name", "value", "unit", "simulated")
 ROWS_PER_STEP = 10_000
 
 
@@ -55,12 +56,21 @@ class Export:
         self, device: str, resource: str, series: Stored, as_csv: bool
     ) -> Iterator[tuple[Any, ...]]:
         device, resource, unit = map(_inert if as_csv else str, (device, resource, series.unit))
+        simulated = series.kind == SIMULATED
         for ms, us, value in self._db.execute(
             "SELECT ms, us, value FROM samples WHERE series = ? AND ms >= ? AND ms < ?",
             (series.id, *self._span_ms),
         ):
             time = f"{_second(ms // 1000)}.{ms % 1000:03}{us:03}Z"
-            yield time, (ms * 1000 + us) / 1000 if us else ms, device, resource, value, unit
+            yield (
+                time,
+                (ms * 1000 + us) / 1000 if us else ms,
+                device,
+                resource,
+                value,
+                unit,
+                simulated,
+            )
 
 
 @lru_cache(maxsize=64)

@@ -15,11 +15,12 @@ TABLES = {
     ),
     "device_signal_summary": (
         "device_id, resource_name, sample_count, min_value, max_value, avg_value, first_seen_ms, "
-        "last_seen_ms, unit",
+        "last_seen_ms, unit, simulated",
         "All that a resource ever recorded. Quick at any size.",
     ),
     "minute_summary": (
-        "minute_ms, device_id, resource_name, sample_count, min_value, max_value, avg_value, unit",
+        "minute_ms, device_id, resource_name, sample_count, min_value, max_value, avg_value, "
+        "unit, simulated",
         "A minute of a resource. Use it for long spans; it outlives retention.",
     ),
     "gaps": (

@@ -16,6 +16,7 @@ from pinbridge.history.rollups import MIN_SAMPLES_PER_ROLLUP
 from pinbridge.history.store import MAX_JSON_CHARS, MAX_TIME_US, name, store
 
 ROWS_PER_STEP = 20_000  # a running hub waits while one is written
+CALLS_PER_STEP = 2000
 CLIENT = "mcpu-client"
 
 _NAMED = "device_id IS NOT NULL AND resource_name IS NOT NULL"
@@ -95,24 +96,25 @@ class Import:
                 self.added["not_numeric"] -= len(step)
                 yield len(step)
         if "mcp_u_tool_calls" in self._rows:
-            yield from self._copy(db, "calls", _ADD_CALLS, _unseen(db, source.execute(_CALLS)))
+            for step in _in_steps(_unseen(db, source.execute(_CALLS)), CALLS_PER_STEP):
+                with transaction(db):
+                    self.added["calls"] += insert(db, _ADD_CALLS, step)
+                yield len(step)
         if "mcp_u_buffer_drains" in self._rows:
             columns = {row[1] for row in source.execute("PRAGMA table_info(mcp_u_buffer_drains)")}
             rows = source.execute(
                 _DRAINS.format("latency_ms" if "latency_ms" in columns else "NULL")
             )
-            statement = "INSERT OR IGNORE INTO mcp_u_buffer_drains VALUES {}"
-            yield from self._copy(db, "drains", statement, rows)
+            for step in _in_steps(rows):
+                with transaction(db):
+                    before = _drain_count(db)
+                    insert(db, "INSERT OR IGNORE INTO mcp_u_buffer_drains VALUES {}", step)
+                    self.added["drains"] += _drain_count(db) - before
+                yield len(step)
 
-    def _copy(
-        self, db: sqlite3.Connection, what: str, statement: str, rows: Iterator[Any]
-    ) -> Iterator[int]:
-        for step in _in_steps(rows, ROWS_PER_STEP // 10):
-            before = db.total_changes
-            with transaction(db):
-                insert(db, statement, step)
-            self.added[what] += db.total_changes - before
-            yield len(step)
+
+def _drain_count(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT total(drain_count) FROM collectors").fetchone()[0])
 
 
 def _in_steps(rows: Iterator[Any], size: int = ROWS_PER_STEP) -> Iterator[list[Any]]:

@@ -80,4 +80,22 @@ class Bookmark(NamedTuple):
     state: Json
 
 
-Record = Run | Gap | Happening | Call | Drain | Bookmark
+class Alias(NamedTuple):
+    """Another name for a pin's resource, so that it is found with the board away."""
+
+    device: str
+    alias: str
+    resource: str
+
+
+class Schedule(NamedTuple):
+    """A pin's recording with a stated end, for the next process to finish if this one is killed."""
+
+    device: str
+    pin: int
+    place: str
+    rate_hz: float
+    ends_at_ms: int
+
+
+Record = Run | Gap | Happening | Call | Drain | Bookmark | Alias | Schedule

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pinbridge.history import timeline
 from pinbridge.history.outline import extremes, outline
 from pinbridge.history.records import SIMULATED
-from pinbridge.history.resources import Stored, stored_series
+from pinbridge.history.resources import Stored, recorded_as, stored_series
 from pinbridge.history.rollups import Summary, merge
 from pinbridge.history.times import iso
 from pinbridge.model import Json
@@ -43,6 +43,8 @@ def report(
     if simulated:
         answer["simulated"] = True
     notes = []
+    if (renamed := dict(recorded_as(db, resource)).get(device, resource)) != resource:
+        notes.append(f'This pin has since been recorded as "{renamed}".')
     if len(chosen) < len(within):
         notes.append(
             "Older samples, in another unit or from a board that "
@@ -80,7 +82,7 @@ def report(
         answer["note"] = " ".join(notes)
     if plot and parts:
         title = f"{resource} on {device}" + " (simulated)" * simulated
-        png = _chart(title, unit or "value", parts, gaps, marks)
+        png = _chart(title, unit or "value", parts, gaps, [_flag(m, resource) for m in marks])
         answer["image_png"] = base64.b64encode(png).decode()
     return answer
 
@@ -132,12 +134,18 @@ def _event(mark: timeline.Mark, origin_ms: int) -> Json:
     return {**event, "resource": mark.resource} if mark.resource else event
 
 
+def _flag(mark: timeline.Mark, resource: str) -> tuple[float, str]:
+    label = mark.text.split()[0] if mark.kind == "call" else mark.kind
+    of_another = mark.resource not in ("", resource)
+    return mark.at_ms / 1000, f"{mark.resource}: {label}" if of_another else label
+
+
 def _chart(
     title: str,
     y_label: str,
     parts: Sequence[Summary],
     gaps: Sequence[timeline.StoredGap],
-    marks: Sequence[timeline.Mark],
+    flags: Sequence[tuple[float, str]],
 ) -> bytes:
     from pinbridge.history.chart import Line, draw_chart  # Pillow is heavy
 
@@ -156,5 +164,5 @@ def _chart(
         y_label=y_label,
         x_is_time=True,
         gaps=shaded,
-        marks=[(m.at_ms / 1000, m.text.split()[0] if m.kind == "call" else m.kind) for m in marks],
+        marks=flags,
     )

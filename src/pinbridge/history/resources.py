@@ -11,6 +11,7 @@ _FITS: tuple[Callable[[str, str], bool], ...] = (
     lambda stored, wanted: stored == wanted,
     lambda stored, wanted: stored.casefold() == wanted.casefold(),
     lambda stored, wanted: stored.casefold().endswith(f".{wanted.casefold()}"),
+    lambda stored, wanted: stored.casefold().startswith(f"{wanted.casefold()}."),
 )
 
 
@@ -52,7 +53,11 @@ def find_resources(
     if device:
         fitting = _best(known, lambda pair: pair[0], [device])
     if resource:
-        fitting = _best(fitting, lambda pair: pair[1], [resource, *aliases])
+        labelled = [pair for pair in recorded_as(db, resource) if pair in fitting]
+        named = _best(fitting, lambda pair: pair[1], [resource, *aliases])
+        # On one board a name comes before a label; across boards neither does.
+        devices = {device for device, _ in named}
+        fitting = named + [pair for pair in labelled if pair[0] not in devices]
     if not fitting and (device or resource):
         wanted = " on ".join(f'"{name(part)}"' for part in (resource, device) if part)
         raise PinbridgeError(
@@ -62,10 +67,17 @@ def find_resources(
     return fitting
 
 
+def recorded_as(db: sqlite3.Connection, label: str) -> list[tuple[str, str]]:
+    """On each board, the resource that the pin with this label or number last went into."""
+    return db.execute(
+        "SELECT device_id, resource_name FROM aliases WHERE alias = ?", (name(label).strip(),)
+    ).fetchall()
+
+
 def _best(
     pairs: list[tuple[str, str]], part: Callable[[tuple[str, str]], str], names: list[str]
 ) -> list[tuple[str, str]]:
-    """Exact matches, else those in any letter case, else a tool's field by its own name."""
+    """Exact matches, else those in any letter case, else a tool's field by either name."""
     for fits in _FITS:
         for wanted in (name(text).strip() for text in names):
             if found := [pair for pair in pairs if fits(part(pair), wanted)]:

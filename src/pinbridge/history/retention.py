@@ -20,12 +20,13 @@ def prune(db: sqlite3.Connection, settings: Settings, now_s: float) -> bool:
                 budget -= _prune_series(db, series_id, before_ms, budget) if budget > 0 else 0
         if settings.call_retention_s:
             before_ms = int((now_s - settings.call_retention_s) * 1000)
-            for table in ("mcp_u_tool_calls", "mcp_u_buffer_drains"):
+            for table in ("mcp_u_tool_calls", "drains"):
                 budget -= db.execute(
                     f"DELETE FROM {table} WHERE started_at_ms IN"
                     f" (SELECT started_at_ms FROM {table} WHERE started_at_ms < ? LIMIT ?)",
                     (before_ms, max(budget, 0)),
                 ).rowcount
+    db.executescript("PRAGMA incremental_vacuum")  # `execute` would give back one page only
     return budget <= 0
 
 

@@ -78,15 +78,55 @@ CREATE INDEX calls_by_time ON mcp_u_tool_calls (started_at_ms);
 CREATE INDEX actions_by_time ON mcp_u_tool_calls (device_id, started_at_ms)
 WHERE tool_name NOT GLOB 'get_*' AND tool_name NOT GLOB 'read_*' AND tool_name NOT GLOB '*_read';
 
-CREATE TABLE mcp_u_buffer_drains (
-    started_at_ms INTEGER NOT NULL,
+-- What is read in the background, with totals so that buffer_drain_health scans nothing.
+CREATE TABLE collectors (
+    id INTEGER PRIMARY KEY,
     device_id TEXT NOT NULL,
     resource_name TEXT NOT NULL,
+    drain_count INTEGER NOT NULL DEFAULT 0,
+    ok_count INTEGER NOT NULL DEFAULT 0,
+    timed_count INTEGER NOT NULL DEFAULT 0,
+    total_latency_us INTEGER NOT NULL DEFAULT 0,
+    last_completed_at_ms INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (device_id, resource_name)
+);
+
+CREATE TABLE drains (
+    started_at_ms INTEGER NOT NULL,
+    collector INTEGER NOT NULL,
     returned_count INTEGER,
     new_count INTEGER,
     status TEXT NOT NULL,
-    latency_ms REAL,
-    PRIMARY KEY (started_at_ms, device_id, resource_name)
+    latency_us INTEGER,
+    PRIMARY KEY (started_at_ms, collector)
+) WITHOUT ROWID;
+
+CREATE TRIGGER count_drain AFTER INSERT ON drains BEGIN
+    UPDATE collectors SET drain_count = drain_count + 1, ok_count = ok_count + (new.status = 'ok'),
+        timed_count = timed_count + (new.latency_us IS NOT NULL),
+        total_latency_us = total_latency_us + coalesce(new.latency_us, 0),
+        last_completed_at_ms = max(
+            last_completed_at_ms, new.started_at_ms + coalesce(new.latency_us, 0) / 1000
+        )
+    WHERE id = new.collector;
+END;
+
+-- A pin's number and printed labels, with the name that it was last recorded under.
+CREATE TABLE aliases (
+    device_id TEXT NOT NULL,
+    alias TEXT NOT NULL COLLATE NOCASE,
+    resource_name TEXT NOT NULL,
+    PRIMARY KEY (device_id, alias)
+) WITHOUT ROWID;
+
+-- Each pin's last recording that had a stated end.
+CREATE TABLE schedules (
+    device_id TEXT NOT NULL,
+    pin INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    rate_hz REAL NOT NULL,
+    ends_at_ms INTEGER NOT NULL,
+    PRIMARY KEY (device_id, pin)
 ) WITHOUT ROWID;
 
 CREATE TABLE bookmarks (
@@ -116,20 +156,33 @@ SELECT * FROM mcp_u_tool_calls ORDER BY started_at_ms DESC, id DESC;
 CREATE VIEW device_signal_summary AS
 SELECT device_id, resource_name, sum(count) AS sample_count, min(low) AS min_value,
     max(high) AS max_value, sum(total) / sum(count) AS avg_value,
-    min(first_at) AS first_seen_ms, max(last_at) AS last_seen_ms, nullif(unit, '') AS unit
+    min(first_at) AS first_seen_ms, max(last_at) AS last_seen_ms, nullif(unit, '') AS unit,
+    observation_type = 'simulated' AS simulated
 FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 0
-GROUP BY device_id, resource_name, series.unit;
+GROUP BY device_id, resource_name, series.unit, simulated;
 
 CREATE VIEW minute_summary AS
 SELECT start_ms AS minute_ms, device_id, resource_name, sum(count) AS sample_count,
     min(low) AS min_value, max(high) AS max_value, sum(total) / sum(count) AS avg_value,
-    nullif(unit, '') AS unit
+    nullif(unit, '') AS unit, observation_type = 'simulated' AS simulated
 FROM series CROSS JOIN rollups ON rollups.series = series.id AND width_ms = 60000
-GROUP BY device_id, resource_name, series.unit, start_ms;
+GROUP BY device_id, resource_name, series.unit, simulated, start_ms;
+
+CREATE VIEW mcp_u_buffer_drains AS
+SELECT started_at_ms, device_id, resource_name, returned_count, new_count, status,
+    latency_us / 1e3 AS latency_ms
+FROM drains CROSS JOIN collectors ON collectors.id = collector;
+
+CREATE TRIGGER add_drain INSTEAD OF INSERT ON mcp_u_buffer_drains BEGIN
+    INSERT OR IGNORE INTO collectors (device_id, resource_name)
+    VALUES (new.device_id, new.resource_name);
+    INSERT OR IGNORE INTO drains
+    SELECT new.started_at_ms, id, new.returned_count, new.new_count, new.status,
+        round(new.latency_ms * 1000)
+    FROM collectors WHERE device_id = new.device_id AND resource_name = new.resource_name;
+END;
 
 CREATE VIEW buffer_drain_health AS
-SELECT device_id, resource_name, count(*) AS drain_count, sum(status = 'ok') AS ok_count,
-    sum(status != 'ok') AS error_count, avg(latency_ms) AS avg_latency_ms,
-    max(started_at_ms + CAST(coalesce(latency_ms, 0) AS INTEGER)) AS last_completed_at_ms
-FROM mcp_u_buffer_drains
-GROUP BY device_id, resource_name;
+SELECT device_id, resource_name, drain_count, ok_count, drain_count - ok_count AS error_count,
+    total_latency_us / 1e3 / timed_count AS avg_latency_ms, last_completed_at_ms
+FROM collectors;

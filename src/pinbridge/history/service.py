@@ -103,9 +103,8 @@ class History:
 
     def _read(self, reader: Callable[[sqlite3.Connection], T]) -> T:
         try:
-            if self.writer and self.writer.may_read:
-                with snapshot(self.settings.path) as db:
-                    return reader(db)
+            with snapshot(self.settings.path) as db:
+                return reader(db)
         except PinbridgeError as error:
             if error.code is not Code.HISTORY_UNAVAILABLE or not self.problem:
                 raise

@@ -35,9 +35,16 @@ class _Variables:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
-        self.warnings: list[str] = []
+        self._unread = {name for name in environ if name.startswith("MCPU_")}
+        self._warnings: list[str] = []
+
+    def warnings(self) -> tuple[str, ...]:
+        """Ask last: a variable that nothing has read is misspelt, or not one of ours."""
+        unknown = (f"{printable(name, 60)} is ignored: no such setting." for name in self._unread)
+        return *self._warnings, *sorted(unknown)
 
     def text(self, name: str) -> str:
+        self._unread.discard(name)
         return self._environ.get(name, "").strip().strip("\"'")
 
     def switch(self, name: str) -> bool:
@@ -58,7 +65,7 @@ class _Variables:
         return 0
 
     def _ignore(self, name: str, wanted: str) -> None:
-        self.warnings.append(f"{name}={printable(self.text(name), 40)} is ignored: use {wanted}.")
+        self._warnings.append(f"{name}={printable(self.text(name), 40)} is ignored: use {wanted}.")
 
 
 def read_settings(data_folder: Path, environ: Mapping[str, str]) -> Settings:
@@ -83,5 +90,5 @@ def read_settings(data_folder: Path, environ: Mapping[str, str]) -> Settings:
         call_retention_s=variables.number("MCPU_TOOL_CALL_RETENTION_DAYS") * 86400 or None,
         sql_max_rows=int(variables.number("MCPU_SQL_MAX_ROWS")) or 500,
         sql_timeout_s=variables.number("MCPU_SQL_TIMEOUT_MS") / 1000 or 3.0,
-        warnings=tuple(variables.warnings),
+        warnings=variables.warnings(),
     )

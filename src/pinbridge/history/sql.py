@@ -28,6 +28,7 @@ _READING = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+_WRITES_REFUSED_EARLIER = ("may not be modified", "cannot modify", "cannot VACUUM")
 _TABLE_FUNCTIONS = ("json_each('1')", "json_tree('1')", "pragma_table_info('series')")
 
 
@@ -77,6 +78,8 @@ def _collect(cursor: sqlite3.Cursor, max_rows: int) -> Json:
         if limited := len(rows) == max_rows or size > MAX_RESULT_BYTES:
             break
         rows.append(row)
+    if limited and not rows:
+        raise PinbridgeError(Code.TOO_LARGE, "The first row alone is over 256 kB. Select less.")
     return {"columns": columns, "rows": rows, "rowCount": len(rows), "limited": limited}
 
 
@@ -98,7 +101,7 @@ def _as_json(value: Any) -> Any:
 
 def _explain(error: Exception, denied: bool, timeout_s: float) -> PinbridgeError:
     code, reason = getattr(error, "sqlite_errorcode", None), printable(str(error), 200)
-    if denied or "may not be modified" in reason or reason.startswith("cannot modify"):
+    if denied or any(sign in reason for sign in _WRITES_REFUSED_EARLIER):
         return PinbridgeError(Code.DENIED, "History is read-only: send one SELECT statement.")
     if code == sqlite3.SQLITE_INTERRUPT:
         return PinbridgeError(

@@ -35,8 +35,8 @@ def _contents(db: sqlite3.Connection) -> Json:
         " FROM pragma_page_count, pragma_page_size"
     ).fetchone()
     rows = db.execute(
-        "SELECT device_id, resource_name, sample_count, last_seen_ms FROM device_signal_summary"
-        " ORDER BY last_seen_ms DESC"
+        "SELECT device_id, resource_name, sample_count, last_seen_ms, simulated"
+        " FROM device_signal_summary ORDER BY last_seen_ms DESC"
     ).fetchall()
     return {
         "size_bytes": size,
@@ -44,7 +44,8 @@ def _contents(db: sqlite3.Connection) -> Json:
         "samples": sum(row[2] for row in rows),
         "resources": [
             {"device": device, "resource": resource, "count": count, "last": iso(last_ms)}
-            for device, resource, count, last_ms in rows[:MAX_RESOURCES_LISTED]
+            | ({"simulated": True} if simulated else {})
+            for device, resource, count, last_ms, simulated in rows[:MAX_RESOURCES_LISTED]
         ],
         "resources_not_listed": max(0, len(rows) - MAX_RESOURCES_LISTED) or None,
     }

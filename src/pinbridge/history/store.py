@@ -10,7 +10,18 @@ from typing import Any
 
 from pinbridge.history import rollups
 from pinbridge.history.database import insert
-from pinbridge.history.records import Bookmark, Call, Drain, Gap, Happening, Record, Run, Series
+from pinbridge.history.records import (
+    Alias,
+    Bookmark,
+    Call,
+    Drain,
+    Gap,
+    Happening,
+    Record,
+    Run,
+    Schedule,
+    Series,
+)
 from pinbridge.text import printable
 
 MAX_JSON_CHARS = 8192
@@ -26,6 +37,8 @@ INSERT INTO samples SELECT column1, column2 / 1000, column2 % 1000, CASE
     ELSE column3 END
 FROM (VALUES {})
 """
+
+_LATEST_WINS = ("aliases", "bookmarks", "schedules")
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
 
@@ -43,14 +56,10 @@ def store(db: sqlite3.Connection, records: Iterable[Record]) -> int:
         else:
             table, row = _row(record)
             rows[table].append(row)
+    rows["bookmarks"] = [(name(d), name(r), _encode(state)) for d, r, state in bookmarks.values()]
     for table, table_rows in rows.items():
-        insert(db, f"INSERT OR IGNORE INTO {table} VALUES {{}}", table_rows)
-    insert(
-        db,
-        "INSERT INTO bookmarks VALUES {} ON CONFLICT (device_id, resource_name)"
-        " DO UPDATE SET state_json = excluded.state_json",
-        [(name(b.device), name(b.resource), _encode(b.state)) for b in bookmarks.values()],
-    )
+        verb = "REPLACE" if table in _LATEST_WINS else "INSERT OR IGNORE"
+        insert(db, f"{verb} INTO {table} VALUES {{}}", table_rows)
     return _store_samples(db, runs)
 
 
@@ -58,7 +67,7 @@ def name(text: str) -> str:
     return printable(text, MAX_NAME_CHARS)
 
 
-def _row(record: Gap | Happening | Call | Drain) -> tuple[str, tuple[Any, ...]]:
+def _row(record: Gap | Happening | Call | Drain | Alias | Schedule) -> tuple[str, tuple[Any, ...]]:
     device = record.device and name(record.device)
     match record:
         case Call():
@@ -99,8 +108,12 @@ def _row(record: Gap | Happening | Call | Drain) -> tuple[str, tuple[Any, ...]]:
                 record.returned,
                 record.new,
                 record.status,
-                record.latency_ms and round(record.latency_ms, 1),
+                record.latency_ms,
             )
+        case Alias():
+            return "aliases", (device, name(record.alias), name(record.resource))
+        case Schedule():
+            return "schedules", (device, *record[1:])
 
 
 def _json(fields: Mapping[str, Any] | None) -> str | None:

@@ -23,7 +23,10 @@ _UNITS_S = {
     for name in names.split()
 }
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*")
-_DAYS_AGO = {"today": 0, "yesterday": 1}
+_AROUND_AN_AGE = re.compile(r"^(now\s*-|-|last|past|pt)\s*|\s*ago$")
+_DAYS_AGO = {"": 0, "today": 0, "yesterday": 1}
+_DAY = r"today|yesterday|\d{4}[-/.]\d\d?[-/.]\d\d?"
+_DAY_AND_CLOCK = re.compile(rf"({_DAY}|)(?:(?:^|[ t,]+)(\d\d?(?::\d\d){{0,2}})\s*([ap]m)?)?")
 
 
 def duration_s(text: str) -> float | None:
@@ -51,17 +54,14 @@ def parse_time(name: str, value: str | float | None, now_s: float) -> int | None
 
 
 def _seconds(text: str, now_s: float) -> float:
+    if len(text) > MAX_TEXT:
+        raise ValueError(text)
     if text == "now":
         return now_s
-    age_s = duration_s(text.removeprefix("now").removeprefix("-").removesuffix("ago"))
+    age = _AROUND_AN_AGE.sub("", text)
+    age_s = duration_s(f"1{age}" if age != text and age in _UNITS_S else age)
     if age_s is not None:
         return now_s - age_s
-    today = date.fromtimestamp(now_s)
-    if text in _DAYS_AGO:
-        return datetime.combine(today - timedelta(_DAYS_AGO[text]), time()).timestamp()
-    if re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?", text):
-        hour, rest = text.split(":", 1)
-        return datetime.combine(today, time.fromisoformat(f"{hour:0>2}:{rest}")).timestamp()
     if re.fullmatch(r"\d{1,16}(\.\d*)?", text):
         seconds = float(text)
         while seconds > LATEST_S:
@@ -69,7 +69,23 @@ def _seconds(text: str, now_s: float) -> float:
         if 0 < seconds < EARLIEST_EPOCH_S:
             raise ValueError(text)
         return seconds
+    if match := _DAY_AND_CLOCK.fullmatch(text):
+        day, clock, half = match.groups("")
+        return datetime.combine(_date(day, now_s), _time(clock, half)).timestamp()
     return datetime.fromisoformat(text.upper().replace(" UTC", "Z")).timestamp()
+
+
+def _date(text: str, now_s: float) -> date:
+    if text in _DAYS_AGO:
+        return date.fromtimestamp(now_s) - timedelta(_DAYS_AGO[text])
+    return date(*map(int, re.split(r"\D", text)))
+
+
+def _time(clock: str, half: str) -> time:
+    hour, minute, second = map(int, f"{clock or 0}:0:0".split(":")[:3])
+    if half and not 1 <= hour <= 12:
+        raise ValueError(clock)
+    return time(hour % 12 + 12 * (half == "pm") if half else hour, minute, second)
 
 
 def parse_span(
@@ -82,6 +98,8 @@ def parse_span(
             Code.INVALID_ARGUMENT,
             f"since ({iso(start_ms)}) is later than until ({iso(last_ms)}). Swap them.",
         )
+    if start_ms == last_ms and re.fullmatch(_DAY, day := str(until).strip().lower()):
+        last_ms = int(datetime.combine(_date(day, now_s), time.max).timestamp() * 1000)  # all of it
     return start_ms or 0, int(LATEST_S * 1000) if last_ms is None else last_ms + 1
 
 

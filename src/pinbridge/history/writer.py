@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 class Writer:
     def __init__(self, settings: Settings) -> None:
         self.problem: str | None = None
-        self.may_read = True  # False for a refused file, which even a reader would touch
         self.not_stored: Counter[str] = Counter()
         self._settings = settings
         self._db: sqlite3.Connection | None = None
@@ -115,7 +114,6 @@ class Writer:
             lost, self._lost = self._lost, {}
         try:
             db = self._open()
-            self.may_read = True
             with transaction(db):
                 store(db, [*lost.values(), *records])
         except Exception as error:  # whatever the cause, boards go on and the loss is reported
@@ -157,7 +155,7 @@ class Writer:
 
     def _report(self, error: Exception) -> None:
         if isinstance(error, PinbridgeError):
-            problem, self.may_read = error.message, False
+            problem = error.message
         elif _is_locked(error):
             problem = f"Another program has locked {self._settings.path}. New samples wait for it."
         else:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -10,13 +12,13 @@ from pinbridge.boards.board import Board, State
 from pinbridge.boards.gate import Gate
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Crossing, Described, Event, Notice, Samples
-from pinbridge.history.records import Call
+from pinbridge.history.records import Call, Schedule
 from pinbridge.history.timing.base import RESET
-from pinbridge.history.track import NOT_RECORDING, read_past
+from pinbridge.history.track import NOT_RECORDING, Past, read_past
 from pinbridge.model import Json, Mode, Pin
 from pinbridge.recording.buffers import BufferDrain
 from pinbridge.recording.crossings import poll_crossings
-from pinbridge.recording.pins import PinRecording, reader_of
+from pinbridge.recording.pins import PinRecording, read_unfinished, reader_of
 from pinbridge.recording.source import Source, in_units
 from pinbridge.recording.tools import poll_tool, store_buffer
 from pinbridge.vocabulary import GET_PIN_BUFFER, GET_PIN_EVENTS
@@ -36,6 +38,7 @@ class BoardRecorder:
         self._gates: list[Gate] = []  # the last clients' own, which outlast them
         self._collectors: dict[tuple[str, int | None], asyncio.Task[None]] = {}
         self._stopped: set[int] = set()  # by hand, so `record_hz` leaves them be
+        self._unfinished: list[Schedule] = []
         self._changing = asyncio.Lock()
         self._boot: object = None
         self._was_reset = False
@@ -75,8 +78,7 @@ class BoardRecorder:
             if former:
                 former.cancel()
             if duration_s is not None:
-                loop = asyncio.get_running_loop()
-                recording.ending = loop.call_later(duration_s, self._end, recording)
+                recording.end_in(duration_s, self._end)
         await recording.try_out()
         return recording.describe()
 
@@ -132,9 +134,13 @@ class BoardRecorder:
             recording.cancel()
 
     async def _load_past(self) -> None:
+        name, place = self._board.name, self._board.address.place
+
+        def read(db: sqlite3.Connection) -> tuple[dict[str, Past], list[Schedule]]:
+            return read_past(db, name), read_unfinished(db, name, place)
+
         with suppress(PinbridgeError):
-            name = self._board.name
-            self._source.past = await self._board.history.read(lambda db: read_past(db, name))
+            self._source.past, self._unfinished = await self._board.history.read(read)
 
     def _end(self, recording: PinRecording) -> Json:
         described = recording.describe()
@@ -194,14 +200,24 @@ class BoardRecorder:
                 if key not in self._collectors and self._allows(gate, tool, pin):
                     self._collectors[key] = asyncio.create_task(collector())
                     self._collectors[key].add_done_callback(_log_failure)
-            pins = gate.policy.pins
-            for number, rate_hz in pins.record_hz.items():
-                if number not in self.recordings and number not in self._stopped:
-                    pin = pins.by_number[number]
-                    if self._allows(gate, reader_of(pin), pin):
-                        self.recordings[number] = PinRecording(self._source, gate, pin, rate_hz)
+            while self._unfinished:
+                schedule = self._unfinished.pop()
+                left_s = schedule.ends_at_ms / 1000 - time.time()
+                if left_s > 0 and (recording := self._add(gate, schedule.pin, schedule.rate_hz)):
+                    recording.end_in(left_s, self._end)
+            for number, rate_hz in gate.policy.pins.record_hz.items():
+                self._add(gate, number, rate_hz)
         for recording in self.recordings.values():
             recording.resume()
+
+    def _add(self, gate: Gate, number: int, rate_hz: float) -> PinRecording | None:
+        """Unless the pin is recorded already, was stopped by hand, or may not be read."""
+        pin = gate.policy.pins.by_number.get(number)
+        taken = number in self.recordings or number in self._stopped
+        if taken or not pin or not self._allows(gate, reader_of(pin), pin):
+            return None
+        self.recordings[number] = PinRecording(self._source, gate, pin, rate_hz)
+        return self.recordings[number]
 
     def _wanted(self, gate: Gate) -> Iterator[tuple[str, Pin | None, Collector]]:
         source, policy = self._source, gate.policy

@@ -1,12 +1,17 @@
 """Recording one pin at a rate: the board streams it if it can, and otherwise it is polled."""
 
 import asyncio
+import sqlite3
+import time
 from collections import deque
+from collections.abc import Callable
 
 from pinbridge.boards.board import State
 from pinbridge.boards.gate import Gate
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Samples
+from pinbridge.history.records import Schedule
+from pinbridge.history.store import name
 from pinbridge.history.track import NOT_RECORDING
 from pinbridge.model import Json, Mode, Pin
 from pinbridge.recording.source import RETRY_S, Metronome, Source, in_units, number
@@ -21,6 +26,15 @@ RATE_WINDOW = 100  # polls
 
 def reader_of(pin: Pin) -> str:
     return (ADC_READ if Mode.ANALOG in pin.modes else GPIO_READ).name
+
+
+def read_unfinished(db: sqlite3.Connection, device: str, place: str) -> list[Schedule]:
+    """Recordings that a killed process left. Another board may have had the same name."""
+    rows = db.execute(
+        "SELECT * FROM schedules WHERE device_id = ? AND place = ? AND ends_at_ms > ?",
+        (name(device), place, time.time() * 1000),
+    )
+    return [Schedule(*row) for row in rows]
 
 
 class PinRecording:
@@ -44,6 +58,10 @@ class PinRecording:
         self.suspend()  # it may have been resumed meanwhile
         self._task = asyncio.create_task(self._run(armed=True))
 
+    def end_in(self, duration_s: float, end: Callable[["PinRecording"], object]) -> None:
+        self.ending = asyncio.get_running_loop().call_later(duration_s, end, self)
+        self._note_end(time.time() + duration_s)
+
     async def try_out(self) -> None:
         """Wait until `describe` can say what rate is being reached."""
         strained = self._source.board.queue.last_took_s * self.asked_hz > EASY_SHARE
@@ -63,6 +81,7 @@ class PinRecording:
         self.suspend()
         if self.ending:
             self.ending.cancel()
+            self._note_end(0)
         self._source.problems.pop(self.pin.title, None)
 
     def end(self) -> None:
@@ -105,6 +124,14 @@ class PinRecording:
     def _period_s(self) -> float:
         return 1 / min(self.asked_hz, MAX_POLL_HZ)
 
+    def _note_end(self, at_s: float) -> None:
+        board = self._source.board
+        board.history.add(
+            Schedule(
+                board.name, self.pin.number, board.address.place, self.asked_hz, int(at_s * 1000)
+            )
+        )
+
     def _reached_hz(self) -> float:
         polled = self._polled_s
         if len(polled) < 2:
@@ -113,6 +140,7 @@ class PinRecording:
 
     async def _arm(self) -> None:
         self._gate.policy.decide(reader_of(self.pin), {"pin": self.pin.number})
+        self._source.note_names(self.pin)
         self._may_stream = True  # even if this wait is cancelled
         self._streamed_hz = await self._source.stream(self.pin, self.asked_hz) or None
         self._may_stream = self._streamed_hz is not None

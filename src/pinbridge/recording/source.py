@@ -11,7 +11,7 @@ from pinbridge.boards.caller import Caller, Owner
 from pinbridge.boards.gate import Gate
 from pinbridge.boards.queue import Exchange, Priority
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.history.records import SIMULATED, Drain, Series
+from pinbridge.history.records import SIMULATED, Alias, Drain, Series
 from pinbridge.history.track import Past, Track
 from pinbridge.model import Json, Mode, Pin
 from pinbridge.schema import finite_number
@@ -59,6 +59,10 @@ class Source:
             past = self.past.pop(resource, None)
             self.tracks[resource] = Track(self.history.add, self.history.clock, past)
         return self.tracks[resource]
+
+    def note_names(self, pin: Pin) -> None:
+        labels = str(pin.number), *pin.labels
+        self.history.add(*(Alias(self.board.name, label, pin.title) for label in labels))
 
     def series(self, resource: str, unit: str, source: str, period_s: float) -> Series:
         kind = SIMULATED if self.board.address.is_simulated else "sample"

@@ -1,7 +1,9 @@
 """Custom tools: polling those that ask for it, and reading samples out of their results."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, pairwise
+from math import isclose
+from statistics import median_low
 
 from pinbridge.boards.gate import Gate
 from pinbridge.errors import PinbridgeError
@@ -41,7 +43,8 @@ async def poll_tool(source: Source, gate: Gate, tool: Tool) -> None:
 
 
 def is_buffer(result: Mapping[str, object]) -> bool:
-    return result.get("type") == "buffer" and isinstance(result.get("values"), list)
+    """The tutorial's sketch leaves `values` out while its buffer is empty."""
+    return result.get("type") == "buffer" and isinstance(result.get("values", []), list)
 
 
 def period_of(milliseconds: object) -> float:
@@ -56,7 +59,7 @@ def numbers(values: list[object]) -> list[float | None]:
 
 def store_buffer(source: Source, tool: str, reply: Reply) -> str:
     """Returns the resource's name. A parallel array becomes the resource `NAME.ARRAY`."""
-    result = reply.result
+    result: Json = {"values": [], **reply.result}
     resource = name(_text(result.get("resource")) or tool)
     period_s = period_of(result.get("sample_interval_ms"))
     parallel = (
@@ -76,8 +79,16 @@ def store_buffer(source: Source, tool: str, reply: Reply) -> str:
     if not (timed or period_s):
         period_s = GUESSED_SPAN_S / len(values)
     window = Window(values, period_s, reply.asked_s, reply.answered_s, ticks if timed else None)
+    if timed and _are_microseconds(ticks, period_s):
+        window = window._replace(tick_s=1e-6)
     source.drained(resource, reply, len(values), source.track(resource).add_window(window, columns))
     return resource
+
+
+def _are_microseconds(ticks: list[float], period_s: float) -> bool:
+    """A sketch that samples fast stamps with `micros()`, and only its interval shows that."""
+    steps = [later - earlier for earlier, later in pairwise(ticks)]
+    return bool(steps) and isclose(median_low(steps), period_s * 1e6, rel_tol=0.5)
 
 
 def _store_fields(source: Source, tool: str, reply: Reply, period_s: float) -> None:
