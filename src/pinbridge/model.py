@@ -40,6 +40,7 @@ class Limits:
     max: float | None = None
     safe: int | None = None
     max_on_s: float | None = None
+    mode: Mode | None = None  # what is wired to a pin that could be driven in several ways
 
 
 @dataclass(frozen=True, slots=True)

@@ -286,3 +286,11 @@ async def test_an_agent_connects_only_to_serial_ports_and_named_addresses(tmp_pa
             assert "not a serial port" in error.message
         assert (await client.op("list_devices")) == {"devices": []}
         assert (board.heard, (tmp_path / "notes").read_text()) == (b"", "mine")
+
+
+async def test_the_options_of_one_connect_do_not_stick():
+    async with on_pty(VirtualFirmata) as (path, _), local_client(f"b={path}") as client:
+        for address, baud in [(f"{path}?baud=9600", 9600), ("b", None)]:
+            await client.op("disconnect")
+            await client.op("connect", address=address)
+            assert client.board().address.baud == baud

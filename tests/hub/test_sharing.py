@@ -178,3 +178,14 @@ def test_the_hub_loads_only_the_sdks_server_until_more_is_asked_for():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["[]", "Client"], done.stderr
+
+
+async def test_a_client_that_stops_reading_and_leaves_still_ends_its_outputs(port):
+    with StdioClient(COMMAND, {"SERIAL_PORT": port}) as deaf, pinbridge.connect(port) as watcher:
+        deaf.call("gpio_write", pin=13, value=True)
+        for _ in range(200):
+            deaf.start("tools/list", {})
+        await asyncio.sleep(1)
+        deaf.process.stdin.close()
+        await until(lambda: watcher.gpio_read(13)["value"] is False, timeout=15)
+        deaf.process.kill()

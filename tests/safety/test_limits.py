@@ -110,7 +110,8 @@ async def test_a_custom_tool_is_a_write_unless_vouched_for_and_cannot_name_a_lim
         async with local_client() as client:
             await until(lambda: client.board().state == "online")
             await client.call("pulse", pin=13)
-            assert (await failure(client.call("pulse", pin=9))).code is Code.DENIED
+            for limited in (9, "dim", 265, 9.5, "9x", [13, 9]):
+                assert (await failure(client.call("pulse", pin=limited))).code is Code.DENIED
             watcher = LocalClient(client.hub, read_only=True)
             await watcher.call("peek")
             assert (await failure(watcher.call("pulse"))).code is Code.DENIED
@@ -158,3 +159,33 @@ async def test_an_agent_cannot_reconnect_without_the_watchdog():
         error = await failure(client.op("connect", address="sim://mcpu?link=plain"))
         assert error.code is Code.DENIED
         assert (await client.op("connect", address="b"))["watchdog"] is True
+
+
+async def test_a_declared_mode_refuses_the_other_ways_to_drive_a_pin(home):
+    configure(home, "sim://firmata", '[pins.9]\nmode = "Servo"\n[pins.5]\nmode = "pwm"')
+    async with local_client() as client:
+        await client.call("servo_write", pin=9, angle=60)
+        await client.call("gpio_write", pin=5, value=True)
+        assert (await failure(client.call("pwm_write", pin=9, duty=60))).code is Code.DENIED
+        assert (await failure(client.call("servo_write", pin=5, angle=60))).code is Code.DENIED
+
+
+async def test_limits_follow_a_board_with_no_serial_number_to_another_path(home, tmp_path):
+    async with on_pty(VirtualFirmata) as (path, _):
+        (tmp_path / "ttyUSB0").symlink_to(path)
+        configure(home, tmp_path / "ttyUSB0", FAN)
+        async with local_client() as client:
+            await client.call("get_info")
+        (tmp_path / "ttyUSB0").unlink()
+        async with local_client() as client:
+            await client.op("connect", address=path, id="found")
+            error = await failure(client.call("pwm_write", "found", pin=5, duty=255))
+            assert error.code is Code.DENIED
+
+
+async def test_a_read_only_client_cannot_take_a_board_from_another():
+    async with local_client("sim://firmata") as worker:
+        await worker.call("gpio_write", pin=13, value=True)
+        watcher = LocalClient(worker.hub, "sim://firmata", read_only=True)
+        assert (await failure(watcher.op("disconnect"))).code is Code.DENIED
+        assert worker.virtual().bench.level(13) == 255

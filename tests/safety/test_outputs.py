@@ -11,6 +11,7 @@ from pinbridge.virtual.firmata import VirtualFirmata
 from pinbridge.virtual.serve import on_pty
 from tests.core.stand_ins import Moody
 from tests.mcpu.stock import StockMcpu, StockTool
+from tests.rig.avr import EmulatedBoard
 from tests.support import LocalClient, configure, failure, local_client, until
 
 SIMULATED = ["sim://mcpu", "sim://firmata"]
@@ -167,3 +168,57 @@ async def test_calls_refusals_approvals_and_safe_offs_are_audited(home):
         told = {event["kind"]: event["text"] for event in events}
         assert "agent" in told["approved"]
         assert "agent ended" in told["safe"]
+
+
+@pytest.mark.parametrize("safe", ["true", "1"])
+async def test_a_pin_that_is_safe_when_high_is_driven_high_after_every_boot(home, safe):
+    async with on_pty(VirtualFirmata) as (path, board):
+        configure(home, path, f"[pins.6]\nsafe = {safe}")
+        async with local_client() as client:
+            await client.call("get_info")
+            assert board.bench.level(6) == 255
+            board.reset()
+            await until(lambda: board.bench.level(6) == 255)
+            await client.call("pwm_write", pin=6, duty=0)
+            await client.op("stop_all")
+            assert board.bench.level(6) == 255
+
+
+async def test_no_write_slips_in_while_a_port_is_being_released():
+    async with on_pty(VirtualFirmata) as (path, board), local_client(path) as client:
+        await client.call("pwm_write", pin=5, duty=100)
+        late = failure(client.call("pwm_write", pin=5, duty=120))
+        _, error = await asyncio.gather(client.op("disconnect"), late)
+        assert (error.may_have_run, board.bench.level(5)) == (False, 0)
+
+
+async def test_a_stop_owns_up_to_an_output_held_on_a_closed_port():
+    async with on_pty(VirtualFirmata) as (path, board):
+        async with local_client(path) as client:
+            await client.call("gpio_write", pin=13, value=True, hold=True)
+        async with local_client() as client:
+            assert states(await client.op("stop_all")) == {(path, 13): "unknown"}
+        async with local_client(path) as client:
+            assert (await client.op("stop_all"))["all_safe"]
+        assert board.bench.level(13) == 0
+        async with local_client() as client:
+            assert "No board is open" in (await client.op("stop_all"))["note"]
+
+
+async def test_a_safe_write_interrupts_a_bus_scan_which_then_finishes():
+    with EmulatedBoard.firmata("2.5") as board:
+        async with local_client(f"{board.port}?protocol=firmata") as client:
+            await client.call("gpio_write", pin=13, value=True)
+            scan = asyncio.ensure_future(client.call("i2c_scan"))
+            await asyncio.sleep(0.1)
+            await client.op("stop_all")
+            assert (board.level(13), scan.done()) == (0, False)
+            assert (await scan)["addresses"] == [0x48]
+
+
+async def test_servo_pulses_on_a_timed_load_end_in_a_steady_low(home):
+    configure(home, "sim://firmata", "[pins.5]\nmax = 128\nsafe = 0\nmax_on_s = 30")
+    async with local_client() as client:
+        await client.call("servo_write", pin=5, angle=100)
+        await client.op("stop_all")
+        assert (await client.call("gpio_read", pin=5))["mode"] == "output"

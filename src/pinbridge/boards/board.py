@@ -54,6 +54,7 @@ class Board:
         self.driver: Driver | None = None
         self.gates: list[Gate] = []  # one for each client
         self.stops = 0
+        self.releasing = False  # its outputs are being made safe before its port is given up
         self.log = BoardLog()
         self.queue = ExchangeQueue()
         self._memory = BoardMemory(address)
@@ -169,25 +170,26 @@ class Board:
         if after:
             await after
         identity: str | None = None
-        was_reset = False
         while True:
             try:
                 driver = await self.connector.connect(self._report)
                 self._check_identity(driver, identity)
                 identity = driver.description.identity
-                cause = await self._serve(driver, was_reset)
+                cause = await self._serve(driver)
             except PinbridgeError as error:
                 cause = error
             except Exception as error:
                 _log.exception("Connecting to %s failed", self.name)
                 cause = internal_error(error)
             was_reset = cause.code is Code.RESET
+            if not was_reset and self.state is State.ONLINE:
+                self._report(cause.message)  # at once, since explaining takes a moment
             if was_reset and self.state is State.ONLINE:
                 self._enter(State.CONNECTING, "It was reset.")
                 self.emit(Notice("reset", cause.message))
                 continue
             if not was_reset:
-                self._report(cause.message)
+                self._report(await self.connector.explain(cause))
             await asyncio.sleep(self.connector.retry_s)
 
     def _check_identity(self, driver: Driver, expected: str | None) -> None:
@@ -201,12 +203,12 @@ class Board:
             driver.end(error)
             raise error
 
-    async def _serve(self, driver: Driver, was_reset: bool) -> PinbridgeError:
+    async def _serve(self, driver: Driver) -> PinbridgeError:
         self.driver = driver
         try:
             self._enter(State.ONLINE)
             self.description = driver.description
-            self.outputs.on_connected(driver, was_reset)
+            self.outputs.on_connected(driver)
             self.emit(
                 Notice("online", f"Connected to {self.address} ({self.description.protocol}).")
             )

@@ -11,7 +11,7 @@ from pinbridge.drivers.opening import start_driver
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.links.base import Link
 from pinbridge.links.ports import PortFinder
-from pinbridge.links.serial import open_serial
+from pinbridge.links.serial import open_serial, other_holders
 from pinbridge.links.tcp import open_tcp
 from pinbridge.virtual.registry import open_virtual, with_bench_names
 
@@ -37,6 +37,10 @@ class Connector(ABC):
 
     async def catch_up(self) -> None:  # noqa: B027
         """Wait for what has been recorded of the board elsewhere to reach history."""
+
+    async def explain(self, cause: PinbridgeError) -> str:
+        """Why the board is offline, with whatever more can be found out."""
+        return cause.message
 
     def places(self) -> set[str]:
         """Every name for where the board is now."""
@@ -76,6 +80,7 @@ class WireConnector(Connector):
                 f"The board speaks {kind.protocol} but did not describe itself within "
                 f"{HANDSHAKE_TIMEOUT_S:g} s. {kind.silence_hint or 'Press its reset button.'}",
             ) from None
+        self.context.remembered["identity"] = driver.description.identity
         self._remember(kind.protocol, self.link.baud)
         return driver
 
@@ -111,6 +116,12 @@ class SerialConnector(WireConnector):
         self._finder.confirm()
         self.context.remembered["usb_id"] = self._finder.usb_id
         super()._remember(protocol, baud)
+
+    async def explain(self, cause: PinbridgeError) -> str:
+        # A lock is advisory, and a second reader makes a port look unplugged.
+        if self._path and (holders := await asyncio.to_thread(other_holders, self._path)):
+            return f"{self._path} is also open in {' and '.join(holders)}. Close it. {cause}"
+        return cause.message
 
     def places(self) -> set[str]:
         return {self._path or self.address.place, self._finder.usb_id or ""} - {""}

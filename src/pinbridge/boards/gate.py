@@ -10,10 +10,10 @@ from pinbridge.boards.caller import Caller
 from pinbridge.boards.queue import Exchange, Priority
 from pinbridge.config.settings import BoardSettings
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.model import Effect, Json, Pin
+from pinbridge.model import Effect, Json, Pin, Request
 from pinbridge.policy.rules import Decision, Policy
 from pinbridge.schema import finite_number
-from pinbridge.vocabulary import ADC_READ
+from pinbridge.vocabulary import ADC_READ, I2C_SCAN
 
 _REFUSALS = {
     Code.DENIED,
@@ -111,7 +111,7 @@ class Gate:
         # The polling that a firmware asks for is no client's output, and has nothing to undo.
         if decision.effect is Effect.READ or (caller.background and request.tool.poll_ms):
             exchange = Exchange(lambda driver: driver.call(request), request.timeout_s)
-        elif board.stops != stops or owner.ended:
+        elif board.stops != stops or owner.ended or board.releasing:
             raise PinbridgeError(Code.STOPPED, "A stop came before this write. Nothing was sent.")
         else:
             exchange = Exchange(
@@ -122,6 +122,7 @@ class Gate:
         if caller.background and request.tool.standard:
             # A dead board should show as one in seconds, even while it is being recorded.
             exchange.timeout_s = min(exchange.timeout_s, board.queue.patience_s)
+        exchange.interruptible = _is_long_read(request) and not board.address.is_remote
         exchange.start_by = caller.start_by
         priority = Priority.BACKGROUND if caller.background else Priority.CALL
         result: Json = await board.submit(exchange, priority)
@@ -135,6 +136,13 @@ class Gate:
                 Code.APPROVAL_REQUIRED, f"{decision.request.tool.name} needs approval each time."
             )
         await self._approvals.obtain(self.board.name, decision.request, caller)
+
+
+def _is_long_read(request: Request) -> bool:
+    """These take up to two seconds of round trips."""
+    if request.tool.name == ADC_READ.name:
+        return bool(request.tool.standard and request.arguments.get("samples", 1) > 1)
+    return request.tool.standard and request.tool.name == I2C_SCAN.name
 
 
 def _with_units(result: Json, pin: Pin) -> Json:

@@ -4,23 +4,36 @@ import contextlib
 import hashlib
 import json
 import os
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from pinbridge.address import Address
+from pinbridge.address import Address, parse_address
+from pinbridge.errors import PinbridgeError
 from pinbridge.folders import data_folder
 from pinbridge.model import Json
+
+LEFT_ON_REMEMBERED_S = 24 * 3600  # or a board that is gone for good would fail every stop
 
 
 class BoardMemory:
     """Losing it costs a detection, so a bad disk never stops a board."""
 
     def __init__(self, address: Address) -> None:
+        self._address = address
         self._path = None if address.is_simulated else _file_for(address)
         self.facts: Json = {}
         if self._path:
             with contextlib.suppress(OSError, ValueError, TypeError):
                 self.facts = dict(json.loads(self._path.read_bytes()))
         self._saved = json.dumps(self.facts)
+
+    def note_left_on(self, pins: list[int]) -> None:
+        """As the port is given up, so that a later stop can own up to what it cannot reach."""
+        self.facts.pop("left_on", None)
+        if pins:
+            self.facts["left_on"] = [str(self._address), pins, time.time()]
+        self.save()
 
     def save(self) -> None:
         text = json.dumps(self.facts)
@@ -32,6 +45,15 @@ class BoardMemory:
             draft.write_text(text, encoding="ascii")
             draft.replace(self._path)
             self._saved = text
+
+
+def outputs_left_on() -> Iterator[tuple[Address, list[int]]]:
+    """The boards that were released lately with an output on."""
+    for path in (data_folder() / "boards").glob("*.json"):
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError, PinbridgeError):
+            where, pins, when = json.loads(path.read_bytes())["left_on"]
+            if time.time() - when < LEFT_ON_REMEMBERED_S:
+                yield parse_address(where), pins
 
 
 def _file_for(address: Address) -> Path:

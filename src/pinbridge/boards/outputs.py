@@ -12,12 +12,13 @@ from pinbridge.drivers.base import Driver
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Event, Notice
 from pinbridge.model import Json, Limits, Mode, Pin
-from pinbridge.policy.levels import Drive, request_to_drive, safe_drive
+from pinbridge.policy.levels import Drive, is_unsafe_when_low, request_to_drive, safe_drive
 from pinbridge.policy.pins import pin_phrase
 from pinbridge.policy.rules import Decision
 
 SAFE_WRITE_TIMEOUT_S = 3.0
 RETRY_S = 1.0
+BOOTS_LOW = "the board may have booted with it low"
 TIME_LIMIT = "max_on_s ran out"
 
 
@@ -124,7 +125,7 @@ class Outputs:
         name = pin_phrase(output.pin) if output else number
         self._emit(Notice("safe", f"The board made pin {name} safe: {reason}."))
 
-    def on_connected(self, driver: Driver, was_reset: bool) -> None:
+    def on_connected(self, driver: Driver) -> None:
         if self._identity != driver.description.identity:
             # Other firmware may use the same pins for other things.
             for output in self.by_pin.values():
@@ -133,14 +134,17 @@ class Outputs:
             self._identity = driver.description.identity
             self._inherit(driver)
         for output in self.by_pin.values():
-            # A reset leaves pins low, which is not safe for all of them.
-            if was_reset and output.pin.limits.safe:
-                output.due = output.due or "the board was reset"
+            if is_unsafe_when_low(output.pin, output.drive.mode):
+                output.due = output.due or BOOTS_LOW
         self._retry_due()
 
     def close(self) -> None:
         for output in self.by_pin.values():
             _stop_timer(output)
+        if self._identity:
+            self._memory.note_left_on(
+                [n for n, out in self.by_pin.items() if out.due or _is_on(out)]
+            )
         if self._retry:
             self._retry.cancel()
 
@@ -259,6 +263,10 @@ def _as_saved(output: Output) -> tuple[str, int | None, float | None] | None:
     return output.drive.mode.value, limits.safe, limits.max_on_s
 
 
+def _is_on(output: Output) -> bool:
+    return safe_drive(output.pin, output.drive.mode) not in (None, output.drive)
+
+
 def _stop_timer(output: Output) -> None:
     if output.timer:
         output.timer.cancel()
@@ -277,7 +285,10 @@ async def report_safe(
 
 def _outcome(outcome: "asyncio.Future[Json]") -> Json:
     if not outcome.done():
-        return {"state": "unknown", "reason": "The board is busy or silent; the write is queued."}
+        return {
+            "state": "unknown",
+            "reason": "The board is busy or silent. It will be made safe when it next answers.",
+        }
     if error := outcome.exception():
         return {"state": "unknown", "reason": f"{error} It will be made safe on reconnect."}
     return outcome.result()

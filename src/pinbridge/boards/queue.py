@@ -35,6 +35,7 @@ class Exchange:
     timeout_s: float
     writer: Owner | None = None  # set on a write, which a stop or its owner's end drops
     start_by: float | None = None
+    interruptible: bool = False  # a read that makes way for a safe write, and then starts again
     queued_at: float = 0.0
     outcome: "asyncio.Future[Any]" = field(
         default_factory=lambda: asyncio.get_running_loop().create_future()
@@ -51,6 +52,7 @@ class ExchangeQueue:
         self._loop = asyncio.get_running_loop()
         self._lanes: tuple[deque[Exchange], ...] = tuple(deque() for _ in Priority)
         self._idle: asyncio.Future[None] | None = None
+        self._interruptible: asyncio.Timeout | None = None
         self._last_exchange = 0.0
         self.last_took_s = 0.0  # of the last exchange that succeeded, without its wait
         self._background_since = 0.0  # when calls began to keep background work waiting
@@ -65,6 +67,8 @@ class ExchangeQueue:
             )
         exchange.queued_at = self._loop.time()
         lane.append(exchange)
+        if priority is Priority.STOP and self._interruptible and not self._interruptible.expired():
+            self._interruptible.reschedule(0)
         self._wake()
         return exchange.outcome
 
@@ -132,13 +136,20 @@ class ExchangeQueue:
     async def _run(self, exchange: Exchange, driver: Driver) -> None:
         began = self._loop.time()
         try:
-            async with asyncio.timeout(exchange.timeout_s):
-                result = await exchange.run(driver)
+            async with asyncio.timeout(exchange.timeout_s) as deadline:
+                self._interruptible = deadline if exchange.interruptible else None
+                try:
+                    result = await exchange.run(driver)
+                finally:
+                    self._interruptible = None
             self.last_took_s = self._loop.time() - began
         except PinbridgeError as error:
             exchange.fail(error)
         except TimeoutError:
-            exchange.fail(_timed_out(exchange))
+            if deadline.when() == 0:
+                self._lanes[Priority.CALL].appendleft(exchange)
+            else:
+                exchange.fail(_timed_out(exchange))
             limit = exchange.timeout_s + self.patience_s
             await self._check_alive(driver, driver.recover(exchange.timeout_s), limit)
             if exchange.timeout_s == self.patience_s:

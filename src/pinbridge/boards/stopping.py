@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from pinbridge.boards.board import Board, State
 from pinbridge.boards.caller import Owner
-from pinbridge.boards.outputs import SAFE_WRITE_TIMEOUT_S, Output, report_safe
+from pinbridge.boards.outputs import BOOTS_LOW, SAFE_WRITE_TIMEOUT_S, Output, report_safe
 from pinbridge.boards.queue import Exchange, Priority
 from pinbridge.drivers.base import Driver
 from pinbridge.errors import Code
-from pinbridge.events import Notice
+from pinbridge.events import Described, Event, Notice
 from pinbridge.model import FULL_DUTY, Json, Mode
+from pinbridge.policy.levels import is_unsafe_when_low
 from pinbridge.policy.pins import stricter
 
 PATIENCE_S = 2.0  # how long a stop waits to hear that an output is safe before saying "unknown"
@@ -32,14 +33,39 @@ async def release_owner(
     return await report_safe(attempts, LEAVING_PATIENCE_S)
 
 
-async def release_board(board: Board, why: str) -> list[Json]:
-    """Before the port is given up: only what is held with no time limit stays on."""
+async def release_board(board: Board, why: str, advice: str = "") -> list[Json]:
+    """Give the port up. Only what is held with no time limit stays on."""
+    board.releasing = True
     drop_writes(board, f"{why}.")
     ending = [out for out in board.outputs.by_pin.values() if not out.held or out.timer or out.due]
     attempts = [_attempt(board, output, why) for output in ending]
     if board.outputs.custom and all(board.outputs.custom.values()):
         attempts.append(halt_firmware(board))
-    return await report_safe(attempts, PATIENCE_S)
+    try:
+        reports = await report_safe(attempts, LEAVING_PATIENCE_S)
+        await board.disconnect(f"{why}. {advice}".strip())
+    finally:
+        board.releasing = False
+    return reports
+
+
+def guard_against_booting_low(board: Board) -> None:
+    """Drive each pin that is safe when high, once the board and a client's limits are known."""
+    handled: tuple[Driver | None, set[int]] = (None, set())
+
+    def on_event(event: Event) -> None:
+        nonlocal handled
+        if not isinstance(event, Described) or board.address.is_remote:
+            return
+        if handled[0] is not board.driver:
+            handled = board.driver, set()
+        seen = (pin for gate in board.gates for pin in gate.policy.pins.by_number.values())
+        for number in {pin.number for pin in seen if is_unsafe_when_low(pin, Mode.OUTPUT)}:
+            for output in include_the_rest(board, number) if number not in handled[1] else ():
+                handled[1].add(number)
+                board.outputs.make_safe(output, BOOTS_LOW)
+
+    board.listen(on_event)
 
 
 def drop_writes(board: Board, why: str) -> None:

@@ -48,11 +48,12 @@ def _show_stop(result: Json) -> None:
         [
             (
                 output["device"],
-                output.get("name") or ", ".join(output.get("tools", ())),
+                output.get("name") or output.get("pin") or ", ".join(output.get("tools", ())),
                 output["state"],
                 output.get("reason") or output.get("note") or output.get("value"),
             )
             for output in result["outputs"]
         ]
     )
-    echo("All outputs are safe." if result["all_safe"] else "Some outputs may still be on.")
+    verdict = "All outputs are safe." if result["all_safe"] else "Some outputs may still be on."
+    echo(result.get("note", verdict))

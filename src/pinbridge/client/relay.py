@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import os
 import signal
 import sys
 import threading
 from typing import Any, BinaryIO
 
 from pinbridge.channel import MAX_REQUEST_BYTES, encode
-from pinbridge.client.attach import Attachment, attach
+from pinbridge.client.attach import FAREWELL_TIMEOUT_S, Attachment, attach
 from pinbridge.launch import Launch
 
 _REPLAYED_ID = "pinbridge-resume"
@@ -48,6 +49,10 @@ class Relay:
     def leave(self) -> None:
         self._leaving = True
         self._hub.leave()
+        # A client that has stopped reading would block this process for ever.
+        deadline = threading.Timer(FAREWELL_TIMEOUT_S, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
 
     def _attach(self, connected: dict[str, str]) -> Attachment:
         hub = attach(self._launch, kind="mcp", name="an MCP client", connected=connected)

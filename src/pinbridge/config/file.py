@@ -9,7 +9,7 @@ from pinbridge.address import parse_address
 from pinbridge.arguments import check_value, shown, within
 from pinbridge.config.settings import BoardSettings, PinSettings, ToolSettings, check_board_id
 from pinbridge.errors import Code, PinbridgeError, choices
-from pinbridge.model import FULL_DUTY, Json, Limits, Parameter
+from pinbridge.model import FULL_DUTY, OUTPUT_MODES, Json, Limits, Mode, Parameter
 from pinbridge.text import printable
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -28,6 +28,7 @@ BOARD_KEYS = (
 LIMIT_KEYS = (
     _ALLOW,
     _APPROVAL,
+    Parameter("mode", "string", "The only way to drive it", choices=tuple(sorted(OUTPUT_MODES))),
     Parameter("min", "number", "Lowest duty or angle", minimum=0, maximum=FULL_DUTY),
     Parameter("max", "number", "Highest duty or angle", minimum=0, maximum=FULL_DUTY),
     Parameter("safe", "integer", "Level that the output returns to", minimum=0, maximum=FULL_DUTY),
@@ -103,6 +104,8 @@ def _pin(where: KeyPath, table: Any) -> PinSettings:
             for key, value in table.items()
         }
     fields = _table(where, table, PIN_KEYS)
+    if "mode" in fields:
+        fields["mode"] = Mode(fields["mode"])
     limits = Limits(**{key.name: fields.pop(key.name) for key in LIMIT_KEYS if key.name in fields})
     for key, level in (("min", limits.min), ("safe", limits.safe)):
         if level is not None and not within(level, None, limits.max):

@@ -157,8 +157,8 @@ class Service:
     async def _end_when_idle(self) -> None:
         while True:
             await asyncio.sleep(IDLE_CHECK_S)
-            needed = self.stay or self._connections or self.sessions or self.hub.boards
-            needed = needed or self.door.has_visitors
+            in_use = self._connections or self.sessions or self.hub.boards
+            needed = self.stay or bool(in_use) or self.door.has_visitors
             if not needed and time.monotonic() > self._needed_until:
                 self.finished.set()
 

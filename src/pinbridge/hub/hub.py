@@ -8,7 +8,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from pinbridge.address import Address
 from pinbridge.boards.approvals import Approvals
 from pinbridge.boards.board import Board, State
-from pinbridge.boards.stopping import begin_stop, finish_stop, release_board
+from pinbridge.boards.stopping import (
+    begin_stop,
+    finish_stop,
+    guard_against_booting_low,
+    release_board,
+)
 from pinbridge.config.settings import Settings
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Notice
@@ -31,7 +36,10 @@ class Hub:
         self.boards: dict[str, Board] = {}
         self.recorder = FleetRecorder(self.history)
         # Before a new board connects.
-        self.on_board: list[Callable[[Board], None]] = [self.recorder.attach]
+        self.on_board: list[Callable[[Board], None]] = [
+            guard_against_booting_low,
+            self.recorder.attach,
+        ]
         self.jobs = Jobs()
         self.on_stop: list[Callable[[], None]] = [self.jobs.stop]
         # True keeps a board with no client open.
@@ -128,6 +136,5 @@ class Hub:
 
 
 async def _close(board: Board) -> None:
-    await release_board(board, "the port is being released")
-    await board.disconnect("No client needs it.")
+    await release_board(board, "No client needs it")
     board.outputs.close()

@@ -8,6 +8,7 @@ from pinbridge.address import Address
 from pinbridge.boards.board import Board
 from pinbridge.boards.memory import BoardMemory
 from pinbridge.config.settings import BoardSettings
+from pinbridge.model import Json
 
 T = TypeVar("T")
 
@@ -87,6 +88,16 @@ class RuleIndex:
             by_path = self._by_usb if place.startswith("usb:") else self._by_port
             found.update((self._fixed if "://" in place else by_path.get()).get(place, ()))
         return [self._rules[n] for n in sorted(found)]
+
+    def last_seen_as(self, facts: Json) -> list[BoardSettings]:
+        """The settings of each port that last held a board with these remembered facts."""
+
+        def is_alike(other: Json) -> bool:
+            same_firmware = other.get("identity") == facts.get("identity", "")
+            return same_firmware and other.get("usb_id") == facts.get("usb_id")
+
+        on_ports = (rule for rule in self._rules if rule.address.scheme == "serial")
+        return [rule for rule in on_ports if is_alike(BoardMemory(rule.address).facts)]
 
 
 def _grouped(pairs: Iterable[tuple[str, int]]) -> dict[str, list[int]]:

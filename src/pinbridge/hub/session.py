@@ -138,9 +138,12 @@ class Session:
         board = gate.board if gate else self.hub.find(board_id, self.addresses[board_id])
         if board is None:
             return []
-        reports = await release_board(board, f"{self.owner.name} disconnected the board")
-        await board.disconnect(f"{self.owner.name} released its port; `connect` opens it again.")
-        return reports
+        if self.settings.read_only and any(other is not gate for other in board.gates):
+            raise PinbridgeError(
+                Code.DENIED, "A read-only client cannot take a board away from other clients."
+            )
+        why = f"{self.owner.name} released its port"
+        return await release_board(board, why, "`connect` opens it again.")
 
     def detach(self, board_id: str) -> None:
         """Forget a board whose outputs this client does not own."""
@@ -201,7 +204,16 @@ class Session:
         if board.address.is_remote:
             places.add(f"{board.address.broker.place}/*")
         fleet_id = self.following.ids.get(board_id, board_id)
-        return self._rules.find([board_id, board.name, fleet_id], places)
+        ids = [board_id, board.name, fleet_id]
+        if board_id in self.connected and board.address.scheme == "serial" and not self.operator:
+            # With no serial number, this may be a configured board that has changed its path.
+            alike = self._rules.last_seen_as(board.connector.context.remembered)
+            ids += [rule.id for rule in alike if not self._is_online(rule)]
+        return self._rules.find(ids, places)
+
+    def _is_online(self, rule: BoardSettings) -> bool:
+        board = self.hub.find(rule.id, rule.address)
+        return board is not None and board.state is State.ONLINE
 
     def _on_offered(self, board_id: str, address: Address) -> None:
         self.addresses.setdefault(board_id, address)
@@ -216,7 +228,7 @@ class Session:
 
     def _identify(self, where: str, wanted_id: str | None) -> tuple[str, Address]:
         if named := next((i for i in self.addresses if i.casefold() == where.casefold()), None):
-            return named, self.addresses[named]
+            return named, self.settings.boards.get(named, self.addresses[named])
         address = parse_address(where)
         if not self.operator and (others := set(address.options) - set(AGENT_OPTIONS)):
             raise PinbridgeError(
@@ -228,7 +240,9 @@ class Session:
         for known_id, known in self.addresses.items():
             another_simulation = address.is_simulated and wanted_id not in (None, known_id)
             if known.place == address.place and not another_simulation:
-                return known_id, replace(known, options={**known.options, **address.options})
+                # The options of an earlier attempt do not stick; the operator's do.
+                base = self.settings.boards.get(known_id, known if known.is_network else address)
+                return known_id, replace(known, options={**base.options, **address.options})
         if address.is_network and not self.operator:
             raise PinbridgeError(
                 Code.DENIED,

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Annotated, Literal
 
+from pinbridge.boards.memory import outputs_left_on
 from pinbridge.links import ports
 from pinbridge.model import Effect, Json
 from pinbridge.ops.describe import describe_board, describe_pin
@@ -97,6 +98,19 @@ async def stop_all(call: Call) -> Json:
         {"device": "*", "state": "unknown", "reason": problem}
         for problem in session.following.problems()
     ]
+    outputs += [
+        {
+            "device": str(address),
+            "pin": pin,
+            "state": "unknown",
+            "reason": f"It was left on, and its port is closed. Stop with --device {address}.",
+        }
+        for address, pins in outputs_left_on()
+        if not session.hub.find("", address)
+        for pin in pins
+    ]
+    if not outputs and not session.hub.boards:
+        return {"all_safe": True, "outputs": [], "note": "No board is open, so none was stopped."}
     return {"all_safe": all(output["state"] == "safe" for output in outputs), "outputs": outputs}
 
 

@@ -22,7 +22,13 @@ class Drive:
 
 
 def is_declared_output(limits: Limits) -> bool:
-    return (limits.min, limits.max, limits.safe, limits.max_on_s) != (None, None, None, None)
+    declared = (limits.min, limits.max, limits.safe, limits.max_on_s, limits.mode)
+    return any(limit is not None for limit in declared)
+
+
+def allows_mode(limits: Limits, mode: Mode) -> bool:
+    """High and low are the two ends of PWM."""
+    return limits.mode in (None, mode) or (limits.mode is Mode.PWM and mode is Mode.OUTPUT)
 
 
 def highest_level(pin: Pin, mode: Mode) -> float | None:
@@ -35,19 +41,34 @@ def safe_drive(pin: Pin, mode: Mode) -> Drive | None:
     """Where a pin driven in `mode` goes to be safe. None for a servo that stays put."""
     safe = pin.limits.safe
     if mode is Mode.SERVO:
-        if safe is not None:
-            return Drive(mode, min(safe, MAX_ANGLE))
-        if pin.limits.max_on_s is None:
-            return None
-        # A time limit has to end something, so the pulses stop.
-        return Drive(Mode.OUTPUT, 0) if Mode.OUTPUT in pin.modes else None
+        if not _servo_pulses_must_stop(pin):
+            return None if safe is None else Drive(mode, min(safe, MAX_ANGLE))
+        mode = Mode.OUTPUT
     safe = safe or 0
-    means_high = safe == 1 and mode is Mode.OUTPUT and (highest_level(pin, mode) or 255) >= 255
+    may_be_high = (highest_level(pin, Mode.OUTPUT) or FULL_DUTY) >= FULL_DUTY
+    means_high = safe == 1 and may_be_high and Mode.OUTPUT in pin.modes
     if safe and (means_high or Mode.PWM not in pin.modes):
         if 1 < safe < FULL_DUTY and Mode.SERVO in pin.modes:
             return Drive(Mode.SERVO, min(safe, MAX_ANGLE))
         return Drive(Mode.OUTPUT, FULL_DUTY)
     return Drive(mode if safe in (0, FULL_DUTY) else Mode.PWM, safe)
+
+
+def _servo_pulses_must_stop(pin: Pin) -> bool:
+    """Where the limits are those of a load that is switched, whatever tool drove it last."""
+    limits = pin.limits
+    if Mode.OUTPUT not in pin.modes:
+        return False
+    if limits.safe is None:
+        return limits.max_on_s is not None  # a time limit has to end something
+    timed_load = limits.safe == 0 and limits.max_on_s is not None
+    return limits.mode is not Mode.SERVO and (timed_load or limits.safe > MAX_ANGLE)
+
+
+def is_unsafe_when_low(pin: Pin, mode: Mode) -> bool:
+    """A board boots with its pins low."""
+    safe = safe_drive(pin, mode)
+    return safe is not None and safe.mode is not Mode.SERVO and safe.level > 0
 
 
 def request_to_drive(pin: Pin, drive: Drive, timeout_s: float) -> Request:

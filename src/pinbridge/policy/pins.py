@@ -73,6 +73,7 @@ def stricter(first: Limits, second: Limits) -> Limits:
         max=_of_those_set(min, first.max, second.max),
         safe=second.safe if first.safe is None else first.safe,
         max_on_s=_of_those_set(min, first.max_on_s, second.max_on_s),
+        mode=first.mode or second.mode,
     )
 
 

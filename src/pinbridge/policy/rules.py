@@ -1,5 +1,6 @@
 """Decides each call from a board's description and the settings that bind it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +24,7 @@ from pinbridge.model import (
 from pinbridge.policy.levels import (
     LEVEL_ON_ENTERING,
     Drive,
+    allows_mode,
     highest_level,
     is_declared_output,
     safe_drive,
@@ -165,6 +167,9 @@ class Policy:
         else:
             named = (v for k, v in arguments.items() if k.lower() in ("pin", "pins", "gpio"))
             aliases = [a for v in named for a in (v if isinstance(v, list) else [v])]
+            # Firmware reads such a value loosely, and cuts it to 8 bits.
+            numbers = (re.match(r"\s*[+-]?[0-9]{1,20}", str(alias)) for alias in aliases)
+            aliases += [int(number[0]) % 256 for number in list(numbers) if number]
             reached = [pin for alias in aliases if (pin := self.pins.find(alias))]
             drives = effect is Effect.WRITE
         for pin in reached:
@@ -180,6 +185,7 @@ def limits_phrase(limits: Limits) -> str:
     if not limits.allow:
         return "off limits"
     parts = (
+        limits.mode and f"{limits.mode} only",
         (limits.min, limits.max) != (None, None) and span(limits.min, limits.max),
         limits.max_on_s and f"on for at most {limits.max_on_s:g} s",
         limits.safe is not None and f"safe value {limits.safe}",
@@ -212,6 +218,8 @@ def _checked_drive(tool: Tool, arguments: Json, pin: Pin) -> Drive | None:
     else:
         mode, argument = _WRITER_MODES[tool.name]
         level = FULL_DUTY * arguments[argument] if mode is Mode.OUTPUT else arguments[argument]
+    if not allows_mode(pin.limits, mode):
+        raise _denied(f"Pin {pin_phrase(pin)} may be driven only as {pin.limits.mode}")
     if not within(level, pin.limits.min, highest_level(pin, mode)):
         asked = f"high counts as {FULL_DUTY}" if mode is Mode.OUTPUT and level else f"not {level}"
         allowed = span(pin.limits.min, pin.limits.max)

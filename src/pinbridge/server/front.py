@@ -30,6 +30,7 @@ ANNOUNCE_DELAY_S = 0.05  # boards that come up together make one notification
 RESOURCE_NOT_FOUND = -32002
 
 _JSON = "application/json"
+_PNG_START = "iVBORw0KGgo"  # in base64; a board may use the same key for anything
 _DEVICE = "{device_id}"
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _log = logging.getLogger(__name__)
@@ -161,7 +162,7 @@ def _as_result(result: Json | list[Json], failed: bool = False) -> types.CallToo
     if isinstance(result, list):
         return types.CallToolResult(content=[types.TextContent(text=_compact(result))])
     images: list[types.ContentBlock] = []
-    if isinstance(chart := result.get("image_png"), str):
+    if isinstance(chart := result.get("image_png"), str) and chart.startswith(_PNG_START):
         result = {key: value for key, value in result.items() if key != "image_png"}
         images = [types.ImageContent(data=chart, mime_type="image/png")]
     return types.CallToolResult(

@@ -10,6 +10,9 @@ from pinbridge.hub.session import Session
 from pinbridge.server.app import PinbridgeServer
 from pinbridge.server.front import Front
 
+MAX_UNSENT_BYTES = 256 * 1024
+_DRAIN_CHECK_S = 0.005
+
 
 class _Lines:
     """The little of a text file that the SDK's transport uses, with no thread behind it."""
@@ -17,6 +20,7 @@ class _Lines:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
+        self._left = False
 
     async def __aiter__(self) -> AsyncIterator[str]:
         try:
@@ -24,15 +28,17 @@ class _Lines:
                 yield line.decode(errors="replace")
         except ConnectionError:
             return
+        finally:
+            self._left = True
 
     async def write(self, text: str) -> None:
-        self._writer.write(text.encode())
+        if not self._writer.is_closing():
+            self._writer.write(text.encode())
 
     async def flush(self) -> None:
-        try:
-            await self._writer.drain()
-        except ConnectionError:
-            return  # the reader sees the same, and ends the session
+        """Waits for a slow client, but not for one that has left: its outputs have to end."""
+        while not self._left and self._writer.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+            await asyncio.sleep(_DRAIN_CHECK_S)
 
 
 async def serve_mcp(
