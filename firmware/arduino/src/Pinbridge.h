@@ -43,6 +43,7 @@ class Pinbridge {
   void add_i2c(Bus &bus) {
     static Bus *wire;
     wire = &bus;
+    pinbridge::limit_waits(bus, 0);
     pbr_use_i2c([](uint8_t address, uint8_t *data, uint8_t write, uint8_t read) -> bool {
       if (write || !read) {
         wire->beginTransmission(address);
@@ -122,6 +123,8 @@ class Pinbridge {
     pbr_board.max_pins = MCP_MAX_PINS;
     pbr_board.streams = pinbridge::table<pbr_stream, MCP_MAX_STREAMS>();
     pbr_board.max_streams = MCP_MAX_STREAMS;
+    // A pin whose channel is taken is dropped, as a second entry for the pin that has it.
+    if (type == PBR_PWM_OUTPUT) pin = pinbridge::pwm_channel_owner(pin);
     return pbr_add_pin(pin, name, type, description);
   }
 

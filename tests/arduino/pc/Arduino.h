@@ -22,6 +22,14 @@ int digitalRead(uint8_t pin);
 int analogRead(uint8_t pin);
 uint32_t analogReadMilliVolts(uint8_t pin);
 uint32_t esp_random();
+void gpio_set_dir(unsigned pin, bool output);
+
+const unsigned NUM_BANK0_GPIOS = 30;
+struct Rp2040 {
+  uint32_t hwrand32() { return esp_random(); }
+};
+extern Rp2040 rp2040;
+extern bool mode_clears_level;  // as on an RP2040
 
 class Stream {
  public:

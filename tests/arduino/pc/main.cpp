@@ -12,8 +12,10 @@ void setup();
 void loop();
 
 UsbSerial Serial;
+Rp2040 rp2040;
 uint16_t listening_port;
 unsigned network_writes;
+bool mode_clears_level;
 
 static const int LOOP_US = 40, USB_PACKET = 64, REFERENCE_MV = 5000;
 
@@ -22,6 +24,7 @@ static bool running, stalled;
 static std::deque<uint8_t> received;
 static std::string sent_hex;
 static int levels[256];  // millivolts, for an analog input
+static bool has_mode[256], started_low[256];
 
 static void obey_a_command() {
   std::string command, hex;
@@ -42,6 +45,7 @@ static void obey_a_command() {
   if (command == "stall") stalled = first;
   if (command == "skip") deadline_us = clock_us += first;
   if (command == "level") answer = levels[first];
+  if (command == "started_low") answer = started_low[first];
   if (command == "port") answer = listening_port;
   if (command == "writes") answer = network_writes;
   if (command == "unread") answer = received.size();
@@ -70,11 +74,20 @@ void delay(uint32_t ms) {
   while (ms--) advance(1000);
 }
 
+void gpio_set_dir(unsigned pin, bool output) { started_low[pin] |= output && !levels[pin]; }
+
 void pinMode(uint8_t pin, int mode) {
+  has_mode[pin] = true;
   if (mode == INPUT_PULLUP) levels[pin] = HIGH;
+  if (mode == OUTPUT && mode_clears_level) levels[pin] = LOW;
+  gpio_set_dir(pin, mode == OUTPUT);
 }
 
-void digitalWrite(uint8_t pin, int level) { levels[pin] = level; }
+// As on an ESP32, a pin with no mode cannot be set.
+void digitalWrite(uint8_t pin, int level) {
+  if (has_mode[pin] || !level) levels[pin] = level;
+}
+
 void analogWrite(uint8_t pin, int duty) { levels[pin] = duty; }
 int digitalRead(uint8_t pin) { return levels[pin]; }
 int analogRead(uint8_t pin) { return levels[pin] * 1023 / REFERENCE_MV; }

@@ -14,12 +14,16 @@ enum McpPinType : uint8_t {
 
 class PinbridgePin {
  public:
-  explicit PinbridgePin(pbr_pin *pin) : pin(pin) {}
+  explicit PinbridgePin(pbr_pin *pin = nullptr) : pin(pin) {}
 
   // False if the pin did not fit the registry.
   explicit operator bool() const { return pin != nullptr; }
 
   // Outputs. A level is 0 or 1, a duty of 0-255, or an angle.
+
+  // Unlike digitalWrite and analogWrite, this keeps to the limits and is seen by the watchdog.
+  // False if the level is refused, or before begin(). In a handler, a refusal fails the call.
+  bool write(int level) { return pbr_write_pin(pin, level); }
 
   PinbridgePin &range(int min_level, int max_level) {
     pbr_limit_range(limits(), pin, min_level, max_level);

@@ -121,13 +121,24 @@ uint32_t pbr_port_boot_id() {
 #endif
 }
 
+// An output that is safe when high must not dip low as it is switched on.
+static void start_high(uint8_t number) {
+#ifndef __AVR__
+  pinMode(number, INPUT);  // an ESP32 ignores a write to a pin that has no mode
+#endif
+  digitalWrite(number, HIGH);
+#if defined(ARDUINO_ARCH_RP2040) && !defined(ARDUINO_ARCH_MBED)
+  // Its pinMode would clear the level.
+  if (number < NUM_BANK0_GPIOS) return gpio_set_dir(number, true);
+#endif
+  pinMode(number, OUTPUT);
+}
+
 void pbr_port_set_up(const pbr_pin *pin) {
   if (pin->type == PBR_DIGITAL_INPUT) {
     pinMode(pin->number, pin->pull_up ? INPUT_PULLUP : INPUT);
   } else if (pin->type != PBR_ADC_INPUT) {
-    // An output that is safe when high must not dip low as it is switched on.
-    if (pin->level) digitalWrite(pin->number, HIGH);
-    pinMode(pin->number, OUTPUT);
+    pin->level ? start_high(pin->number) : pinMode(pin->number, OUTPUT);
   }
 }
 

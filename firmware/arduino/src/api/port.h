@@ -35,6 +35,19 @@ inline uint32_t sample_cost_us(unsigned long baud) {
   return wire_us > chip_us ? wire_us : chip_us;
 }
 
+// An RP2040 gives pins 16 apart the same PWM channel, so that a write to one would move both.
+// Returns the first pin that asked for this one's channel.
+#ifdef ARDUINO_ARCH_RP2040
+inline uint8_t pwm_channel_owner(uint8_t pin) {
+  static uint8_t owner_plus_one[24];
+  uint8_t &entry = owner_plus_one[pin < 32 ? pin % 16 : 16 + pin % 8];
+  if (!entry) entry = pin + 1;
+  return entry - 1;
+}
+#else
+inline uint8_t pwm_channel_owner(uint8_t pin) { return pin; }
+#endif
+
 // `socket` is the file descriptor of an ESP32 network client, or -1.
 void attach(Stream &stream, bool is_serial, int socket);
 
@@ -52,5 +65,15 @@ auto socket_of(Port &port, int) -> decltype(port.fd()) {
   return port.fd();
 }
 inline int socket_of(Stream &, long) { return -1; }
+
+// An AVR's Wire waits for ever on a stuck bus, and then no output is made safe again.
+const uint32_t I2C_TIMEOUT_US = 100000;  // some sensors stretch the clock for 85 ms
+
+template <typename Bus>
+auto limit_waits(Bus &bus, int) -> decltype(bus.setWireTimeout(I2C_TIMEOUT_US, true), void()) {
+  bus.setWireTimeout(I2C_TIMEOUT_US, true);
+}
+template <typename Bus>
+void limit_waits(Bus &, long) {}
 
 }  // namespace pinbridge

@@ -84,6 +84,9 @@ void pbr_keep_sampling(void);
 
 void pbr_on_stop(void (*handler)(void));
 
+/* Drives an output for the program, under its limits. A refusal also fails the request in hand. */
+bool pbr_write_pin(pbr_pin *pin, int32_t level);
+
 /* ---- Options of a pin. Each `table` has an entry for every pin. ---- */
 
 typedef struct {
@@ -172,6 +175,7 @@ typedef struct pbr_parameter {
   bool optional;
 } pbr_parameter;
 
+/* NULL, and counted as dropped, if the name is taken or the registry is full or locked. */
 pbr_tool *pbr_add_tool(pbr_tool *table, uint8_t size, pbr_text name, pbr_text description);
 /* A parameter that does not fit takes its tool out of the registry: it would run unchecked. */
 pbr_parameter *pbr_add_parameter(pbr_parameter *table, uint8_t size, pbr_tool *tool, pbr_text name);

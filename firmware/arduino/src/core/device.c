@@ -103,8 +103,8 @@ void pbr_loop(void) {
   uint32_t now_ms = pbr_port_millis();
   if (now_ms != last_tick_ms) {
     last_tick_ms = now_ms;
-    if (!nested) pbr_check_watchdog(now_ms);
     PBR_EACH_PIN(pin) pbr_check_time_limit(pin, now_ms);
+    if (!nested) pbr_check_watchdog(now_ms); /* second: its stop handler may write after now_ms */
     if (between_lines) push_news(now_ms);
   }
   if (between_lines) pbr_send_streams();

@@ -18,7 +18,11 @@ static void describe_limits(const pbr_pin *pin) {
 static pbr_feature feature = {.describe_pin = describe_limits};
 
 static pbr_limits *declare(pbr_limits *table, const pbr_pin *pin) {
-  if (!pin || !pbr_is_output(pin) || pbr_started) return NULL;
+  if (!pin || !pbr_is_output(pin)) return NULL;
+  if (pbr_started) {
+    pbr_dropped++;
+    return NULL;
+  }
   pbr_declared_limits = table;
   pbr_enable(&feature);
   return &table[pin - pbr_board.pins];

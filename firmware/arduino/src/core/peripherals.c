@@ -3,6 +3,7 @@
 
 #define FIRST_ADDRESS 0x08
 #define LAST_ADDRESS 0x77
+#define MAX_SCAN_MS 500 /* on a stuck bus every probe times out, and the watchdog waits */
 
 static const char servo_write[] PBR_IN_FLASH = "servo_write";
 static const char i2c_scan[] PBR_IN_FLASH = "i2c_scan";
@@ -39,10 +40,16 @@ static void list_i2c(void) {
 }
 
 static void answer_scan(void) {
+  uint32_t started_ms = pbr_port_millis();
   pbr_result();
   pbr_open(PBR_TEXT("addresses"), '[');
   for (uint8_t address = FIRST_ADDRESS; address <= LAST_ADDRESS; address++) {
-    if (transfer(address, NULL, 0, 0)) pbr_write_small(NULL, address);
+    if (transfer(address, NULL, 0, 0)) {
+      pbr_write_small(NULL, address);
+    } else if (pbr_port_millis() - started_ms > MAX_SCAN_MS) {
+      pbr_fail(PBR_HANDLER_FAILED, PBR_TEXT("The I2C bus is stuck; check SDA and SCL"));
+      return;
+    }
   }
   pbr_put(']');
 }

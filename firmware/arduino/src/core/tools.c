@@ -8,6 +8,7 @@
 
 static pbr_tool *tools, *tools_end;
 static pbr_parameter *parameters, *parameters_end;
+static bool in_unheld_call;
 
 static void describe_schema(const pbr_tool *tool) {
   bool takes_any = tool->undeclared;
@@ -61,15 +62,21 @@ static bool answer(void) {
   EACH_TOOL(tool) {
     if (!pbr_method_is(tool->name)) continue;
     if (!check_arguments(tool)) return true;
-    bool unheld = pbr_request.op == 'j' && !tool->read_only;
+    in_unheld_call = pbr_request.op == 'j';
+    bool unheld = in_unheld_call && !tool->read_only;
     uint32_t started_ms = pbr_port_millis();
     tool->run(tool);
+    in_unheld_call = false;
     pbr_excuse_watchdog(started_ms);
     /* A held call that failed has not taken over from an earlier, unheld one. */
     if (unheld || !pbr_request.failed) tool->unheld = unheld;
     return true;
   }
   return false;
+}
+
+bool pbr_write_pin(pbr_pin *pin, int32_t level) {
+  return pin && pbr_started && pbr_write_output(pin, level, in_unheld_call);
 }
 
 static bool release_tools(void) {
@@ -81,10 +88,19 @@ static bool release_tools(void) {
   return any;
 }
 
+static bool is_taken(pbr_text name) {
+  EACH_TOOL(tool) {
+    for (size_t at = 0; pbr_text_char(name + at) == pbr_text_char(tool->name + at); at++) {
+      if (!pbr_text_char(name + at)) return true;
+    }
+  }
+  return false;
+}
+
 pbr_tool *pbr_add_tool(pbr_tool *table, uint8_t size, pbr_text name, pbr_text description) {
   static pbr_feature feature = {.list_tools = list_tools, .answer = answer};
   if (!tools) tools = tools_end = table;
-  if (pbr_started || tools_end == tools + size) {
+  if (pbr_started || tools_end == tools + size || !name || is_taken(name)) {
     pbr_dropped++;
     return NULL;
   }
