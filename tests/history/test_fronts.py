@@ -2,12 +2,18 @@
 
 import base64
 import codecs
+import contextlib
 import csv
 import json
 import os
+import shutil
 import signal
+import sqlite3
+
+import pytest
 
 from pinbridge.client.attach import ask_running_hub
+from pinbridge.history.importing import Import
 from tests.history.data import START_MS, mcpu_client_file, opened, rows, run
 from tests.support import answer, cli, local_client, mcp_client, until
 
@@ -109,3 +115,17 @@ async def test_import_brings_everything_once_and_changes_nothing(home, tmp_path)
             )
         ]
     assert "not an mcpu-client database" in cli("import", home / "history.db").stderr
+
+
+@pytest.mark.parametrize("parts", [("", "-wal"), ("", "-wal", "-shm")])
+def test_import_reads_the_log_of_a_client_that_died_and_touches_nothing(home, tmp_path, parts):
+    live = mcpu_client_file(home / "old.db")
+    with contextlib.closing(sqlite3.connect(live, isolation_level=None)) as db:
+        db.execute("UPDATE mcp_u_observations SET value_num = 1 WHERE id = 'text'")
+        for part in parts:
+            shutil.copy(f"{live}{part}", tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    job = Import(tmp_path / "old.db")
+    job.run(home / "history.db", lambda done, total: None)
+    assert job.added["samples"] == 31
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -31,7 +31,7 @@ from tests.history.data import (
     rows,
     run,
 )
-from tests.support import failure, until
+from tests.support import COMMAND, failure, until
 
 SCHEMA_1 = Path(__file__).with_name("schema-1.db")
 
@@ -143,6 +143,14 @@ async def test_a_full_disk_is_reported_counted_and_left_as_a_gap(home, monkeypat
         [gap] = (await ask(history))["gaps"]
         assert (gap["t"], gap["missed"], gap["reason"]) == (10, 5000, "not stored")
         assert history.problem is None
+
+
+def test_history_can_be_exported_from_a_disk_with_no_room(home):
+    with opened(home) as history:
+        history.add(run([1, 2]))
+    no_room = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh"]
+    exported = subprocess.run([*no_room, *COMMAND, "export"], capture_output=True, text=True)
+    assert (exported.stderr, len(exported.stdout.splitlines())) == ("", 3)
 
 
 async def test_a_folder_that_cannot_be_made_is_reported_until_it_can(home):

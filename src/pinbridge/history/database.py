@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -72,12 +72,27 @@ def _refuse_if_foreign(path: Path) -> None:
         has_schema(db, path)
 
 
+def _open_ours(path: Path) -> sqlite3.Connection:
+    """Readers share a file beside the database, which a full or read-only disk cannot hold."""
+    try:
+        _refuse_if_foreign(path)
+        with ExitStack() as unless_it_reads:
+            db = unless_it_reads.enter_context(closing(open_for_reading(path)))
+            db.execute("PRAGMA user_version")
+            unless_it_reads.pop_all()
+            return db
+    except sqlite3.OperationalError:
+        log = Path(f"{path}-wal")
+        if os.path.exists(log) and log.stat().st_size:  # noqa: PTH110
+            raise
+        return open_for_reading(path, "&immutable=1")
+
+
 @contextmanager
 def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     """History as it is now, for reading only. A writer may go on beside it."""
     try:
-        _refuse_if_foreign(path)
-        with closing(open_for_reading(path)) as db:
+        with closing(_open_ours(path)) as db:
             db.execute("BEGIN")
             if not has_schema(db, path):
                 raise sqlite3.OperationalError("it is empty")

@@ -1,16 +1,24 @@
 """Bringing in an mcpu-client database. It is only read, and importing it again adds nothing."""
 
+import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import groupby, islice, pairwise
 from pathlib import Path
 from statistics import median_low
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.history.database import insert, open_for_writing, open_untouched, transaction
+from pinbridge.history.database import (
+    insert,
+    open_for_reading,
+    open_for_writing,
+    open_untouched,
+    transaction,
+)
 from pinbridge.history.records import Run, Series
 from pinbridge.history.rollups import MIN_SAMPLES_PER_ROLLUP
 from pinbridge.history.store import MAX_JSON_CHARS, MAX_TIME_US, name, store
@@ -53,13 +61,13 @@ FROM mcp_u_buffer_drains WHERE {_NAMED}
 class Import:
     def __init__(self, source_path: Path) -> None:
         self.added = Counter(samples=0, calls=0, drains=0)
-        self._path = source_path
+        self._path = source_path.resolve()  # its log is beside the real file
         self._rows: dict[str, int] = {}
 
     def run(self, history_path: Path, progress: Callable[[int, int], None]) -> None:
         """`progress` gets the rows done and the rows in all. An import may be stopped and rerun."""
         try:
-            with closing(open_untouched(self._path)) as source:
+            with _opened(self._path) as source:
                 self._survey(source)
                 with closing(open_for_writing(history_path)) as db:
                     done = 0
@@ -111,6 +119,22 @@ class Import:
                     insert(db, "INSERT OR IGNORE INTO mcp_u_buffer_drains VALUES {}", step)
                     self.added["drains"] += _drain_count(db) - before
                 yield len(step)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """Its newest rows may be in a log, which SQLite reads through an index file beside it."""
+    log, index = Path(f"{path}-wal"), Path(f"{path}-shm")
+    if log.exists() and not index.exists():  # so nobody is writing, and a copy is whole
+        with TemporaryDirectory() as folder:
+            shutil.copyfile(log, Path(folder, log.name))
+            copy = shutil.copyfile(path, Path(folder, path.name))
+            with closing(open_for_reading(copy)) as db:
+                yield db
+    else:
+        opened = open_for_reading(path, "&readonly_shm=1") if log.exists() else open_untouched(path)
+        with closing(opened) as db:
+            yield db
 
 
 def _drain_count(db: sqlite3.Connection) -> int:
