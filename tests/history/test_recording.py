@@ -12,6 +12,8 @@ from pinbridge.boards.board import State
 from pinbridge.errors import Code
 from pinbridge.events import Samples
 from pinbridge.history.records import Schedule
+from pinbridge.history.track import Track
+from pinbridge.recording.source import Source
 from pinbridge.virtual.serve import on_pty, on_tcp
 from tests.history.data import opened, rows, run
 from tests.mcpu.stock import RefusedError, StockMcpu, StockPin, StockTool
@@ -184,6 +186,38 @@ async def test_timestamps_from_micros_are_not_taken_for_milliseconds():
         await stored(client, "burst", 3)
         series = (await client.op("history", resource="burst"))["series"]
         assert series[-1][0] - series[0][0] == pytest.approx(0.004, abs=0.0001)
+
+
+async def test_sequence_numbers_tell_equal_values_apart():
+    flat = {"type": "buffer", "sample_interval_ms": 5, "values": [7] * 4}
+    firsts = iter([100, 101, 101, 104])
+    tool = StockTool("flat", "", lambda _: flat | {"seq": count_from(next(firsts, 104))}, 50)
+
+    def count_from(first):
+        return list(range(first, first + 4))
+
+    async with stock(tools=[tool]) as (client, _):
+        assert await stored(client, "flat.seq", 8) == list(range(100, 108))
+
+
+async def test_a_count_that_is_read_late_is_wound_back_to_its_buffer(monkeypatch):
+    """Other pins' buffers may be read in between. A repeating signal would then be doubled."""
+    ask, add_window, ahead = Source.ask, Track.add_window, []
+
+    async def ask_late(self, gate, tool, arguments):
+        await asyncio.sleep(0.3 if tool == "get_pin_summary" else 0)
+        return await ask(self, gate, tool, arguments)
+
+    def compare(self, window, columns):
+        ahead.append(window.taken - max(window.values, default=0))
+        return add_window(self, window, columns)
+
+    monkeypatch.setattr(Source, "ask", ask_late)
+    monkeypatch.setattr(Track, "add_window", compare)
+    pins = [StockPin(34, "ramp", "adc_input", "", 20, 50, itertools.count(1).__next__)]
+    async with stock(esp32=True, pins=pins):
+        await until(lambda: len(ahead) > 4)
+    assert min(map(abs, ahead)) <= 1
 
 
 async def test_a_pin_is_found_by_label_after_its_board_is_gone_or_it_is_renamed(home):

@@ -67,7 +67,7 @@ class BufferDrain:
             ticks = [newest - age for age in reversed(range(len(values)))]
             window = window._replace(ticks=ticks, tick_s=self._period_s)
         else:
-            window = window._replace(taken=await self._count())
+            window = window._replace(taken=await self._count(reply))
         if self._paused():
             return True
         self._held.append((reply, window))
@@ -82,17 +82,20 @@ class BufferDrain:
             track.add_readings(series, in_units(self._pin, values[-1:]), reply.answered_s)
         return True
 
-    async def _count(self) -> int | None:
-        """How many samples the board has taken, which tells how far a flat signal has moved."""
+    async def _count(self, read: Reply) -> int | None:
+        """How many samples the board had taken, which tells how far a flat signal has moved."""
         if not self._has_count:
             return None
-        count = None
+        count, late_s = None, 0.0
         with suppress(PinbridgeError):
             arguments = {"pin": self._pin.number}
             reply = await self._source.ask(self._gate, GET_PIN_SUMMARY.name, arguments)
-            count = reply.result.get("samples")
-        self._has_count = type(count) is int and 0 <= count < STUCK_COUNT
-        return count if self._has_count else None
+            count, late_s = reply.result.get("samples"), reply.asked_s - read.asked_s
+        if type(count) is not int or not 0 <= count < STUCK_COUNT:
+            self._has_count = False
+            return None
+        # Other requests may have come between the two, while the board went on counting.
+        return count - round(late_s / self._period_s) if self._period_s else count
 
     def _store(self, reply: Reply, window: Window) -> None:
         pin, source = self._pin, self._source

@@ -68,27 +68,31 @@ def store_buffer(source: Source, tool: str, reply: Reply) -> str:
         if isinstance(value, list) and len(value) == len(result["values"])
     )
     arrays = {"values": numbers(result["values"]), **dict(islice(parallel, MAX_FIELDS))}
-    values, stamps = arrays.pop("values"), arrays.get("timestamps", [])
-    ticks = [stamp for stamp in stamps if stamp is not None]
-    timed = len(ticks) == len(values) and in_order(ticks)
+    values = arrays.pop("values")
+    ticks, tick_s = _counter(arrays, period_s)
     arrays.pop("timestamps", None)
     columns = {source.series(resource, _text(result.get("unit")), "buffer", period_s): values}
     for key, column in arrays.items():
         if any(value is not None for value in column):
             columns[source.series(f"{resource}.{key}", "", "buffer", period_s)] = column
-    if not (timed or period_s):
+    if values and not (ticks or period_s):
         period_s = GUESSED_SPAN_S / len(values)
-    window = Window(values, period_s, reply.asked_s, reply.answered_s, ticks if timed else None)
-    if timed and _are_microseconds(ticks, period_s):
-        window = window._replace(tick_s=1e-6)
+    window = Window(values, period_s, reply.asked_s, reply.answered_s, ticks, tick_s)
     source.drained(resource, reply, len(values), source.track(resource).add_window(window, columns))
     return resource
 
 
-def _are_microseconds(ticks: list[float], period_s: float) -> bool:
-    """A sketch that samples fast stamps with `micros()`, and only its interval shows that."""
-    steps = [later - earlier for earlier, later in pairwise(ticks)]
-    return bool(steps) and isclose(median_low(steps), period_s * 1e6, rel_tol=0.5)
+def _counter(
+    arrays: Mapping[str, list[float | None]], period_s: float
+) -> tuple[list[float] | None, float]:
+    """The parallel array that tells samples apart, if any, and the seconds in one of its ticks."""
+    for key, tick_s in {"timestamps": 0.001, "seq": period_s, "sequence": period_s}.items():
+        ticks = [tick for tick in arrays.get(key, ()) if tick is not None]
+        if ticks and tick_s and len(ticks) == len(arrays[key]) and in_order(ticks):
+            # A sketch that samples fast stamps with `micros()`, and only its interval shows that.
+            step = median_low([b - a for a, b in pairwise(ticks)] or [0])
+            return ticks, 1e-6 if step and isclose(step, period_s * 1e6, rel_tol=0.5) else tick_s
+    return None, 0
 
 
 def _store_fields(source: Source, tool: str, reply: Reply, period_s: float) -> None:
