@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -32,6 +33,7 @@ class Relay:
         self._opening: dict[str, dict[str, Any]] = {}
         self._unanswered: dict[int | str, dict[str, Any]] = {}
         self._leaving = False
+        self._hubs_before = 0
 
     def run(self) -> None:
         threading.Thread(target=self._pass_requests, daemon=True).start()
@@ -66,11 +68,34 @@ class Relay:
                     self._refuse_overlong(line)
                 elif line.strip():
                     with self._switching:
-                        self._note_request(_message(line))
-                        self._hub.send(line if line.endswith(b"\n") else line + b"\n")
+                        self._pass_request(line)
         finally:
             with self._switching:
                 self.leave()
+
+    def _pass_request(self, line: bytes) -> None:
+        message = _message(line)
+        if not message:
+            self._write(_error(None, -32700, "A message must be one JSON object on one line."))
+        elif "method" in message:
+            self._note_request(message)
+            self._hub.send(line if line.endswith(b"\n") else line + b"\n")
+        elif found := re.fullmatch(
+            f"hub{self._hubs_before}-([0-9]{{1,18}})", str(message.get("id"))
+        ):
+            self._hub.send(encode(message | {"id": int(found[1])}))
+
+    def _with_own_id(self, line: bytes) -> bytes:
+        """Each hub counts its questions from 1, so a yes to a former hub's would pass for its."""
+        message = _message(line) if b'"method"' in line else {}
+        if "method" in message and "id" in message:
+            message["id"] = f"hub{self._hubs_before}-{message['id']}"
+        elif message.get("method") == "notifications/cancelled" and self._opening:
+            params = message["params"]
+            params["requestId"] = f"hub{self._hubs_before}-{params['requestId']}"
+        else:
+            return line
+        return encode(message)
 
     def _pass_replies(self) -> None:
         replaying = bool(self._opening)
@@ -78,7 +103,7 @@ class Relay:
             if replaying and _message(line).get("id") == _REPLAYED_ID:
                 replaying = False
                 continue
-            self._write(line)
+            self._write(self._with_own_id(line))
             reply = _message(line)
             if "method" not in reply:
                 self._unanswered.pop(reply.get("id"), None)  # type: ignore[arg-type]
@@ -96,6 +121,7 @@ class Relay:
     def _resume(self) -> None:
         """Reads are asked again. A tool call is not, since it may have moved something."""
         self._hub = self._attach(self._hub.notes["connected"])
+        self._hubs_before += 1
         for method, message in self._opening.items():
             if message.get("id") not in self._unanswered:
                 replayed = {"id": _REPLAYED_ID} if method == "initialize" else {}
@@ -143,4 +169,5 @@ def _message(line: bytes) -> dict[str, Any]:
 
 
 def _error(request_id: int | str | None, code: int, message: str) -> bytes:
-    return encode({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}})
+    known = {} if request_id is None else {"id": request_id}  # MCP has no null id
+    return encode({"jsonrpc": "2.0", **known, "error": {"code": code, "message": message}})

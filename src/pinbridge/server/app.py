@@ -8,7 +8,7 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 
 from pinbridge import __version__
-from pinbridge.server.asking import Context
+from pinbridge.server.asking import FIRST_STATELESS_VERSION, Context
 from pinbridge.server.front import Front
 from pinbridge.server.prompts import get_prompt, list_prompts
 
@@ -31,13 +31,31 @@ class PinbridgeServer(Server[Any]):
             on_read_resource=routed(lambda front: front.read_resource),
             on_list_prompts=list_prompts,
             on_get_prompt=get_prompt,
-            on_subscriptions_listen=routed(lambda front: front.listen),
+            on_subscriptions_listen=routed(lambda front: front.updates.listen),
+            on_subscribe_resource=routed(lambda front: front.updates.subscribe),
+            on_unsubscribe_resource=routed(lambda front: front.updates.unsubscribe),
+            on_completion=routed(lambda front: front.complete),
         )
         self.middleware.clear()  # tracing, which nobody collects, on every call
+        self.add_request_handler(
+            "logging/setLevel", types.SetLevelRequestParams, routed(lambda f: f.updates.set_level)
+        )
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, routed(lambda f: f.initialized)
         )
 
+    def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
+        """The SDK tells a 2026 client of every kind of notice, and only the tools' is sent."""
+        quiet = {"prompts": types.PromptsCapability(), "resources": types.ResourcesCapability()}
+        return super().get_capabilities(*args, **kwargs).model_copy(update=quiet)
+
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         """The SDK's HTTP transport passes no options, which would deny that the list changes."""
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+    def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
+        """The 2026 protocol has no way to send a board's log between requests."""
+        capabilities = super().get_capabilities(*args, **kwargs)
+        if (kwargs.get("protocol_version") or "") >= FIRST_STATELESS_VERSION:
+            capabilities.logging = None
+        return capabilities
