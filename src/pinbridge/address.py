@@ -24,7 +24,7 @@ OPTIONS = {
     for option in (
         Parameter("protocol", "string", "Try only this protocol", choices=PROTOCOLS),
         BAUD,
-        Parameter("reset", "boolean", "`false` leaves DTR and RTS alone, where the OS allows"),
+        Parameter("reset", "boolean", "`false` opens without a reset, where the OS allows"),
         Parameter("token", "string", "The secret of a network board"),
         Parameter(
             "vref", "number", "A Firmata board's ADC reference, in volts", minimum=0.1, maximum=50

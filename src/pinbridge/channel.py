@@ -4,10 +4,12 @@ On POSIX it is a socket in a folder that only the user can enter. Windows has no
 Python, so there it is a loopback port. Either way the greeting holds a secret from that folder.
 """
 
+import contextlib
 import json
 import socket
+import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from pinbridge.folders import runtime_folder
 
@@ -40,11 +42,43 @@ def endpoint_file() -> Path:
     return runtime_folder() / "hub.json"
 
 
+def withdraw_endpoint() -> None:
+    with contextlib.suppress(OSError):  # Windows refuses while a client is reading it
+        endpoint_file().unlink()
+
+
+def lock_file() -> Path:
+    return runtime_folder() / "hub.lock"
+
+
+def take_lock(lock: IO[bytes]) -> bool:
+    """The OS frees the lock however its holder dies, so a stale file means nothing."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
 def read_endpoint() -> Endpoint | None:
     try:
-        return Endpoint(**json.loads(endpoint_file().read_bytes()))
+        endpoint = Endpoint(**json.loads(endpoint_file().read_bytes()))
+        if isinstance(endpoint.where, int):
+            # A killed hub's port takes Windows 2 s to refuse, and may be another program's by now.
+            with lock_file().open("ab") as lock:
+                if take_lock(lock):
+                    withdraw_endpoint()
+                    return None
     except (OSError, ValueError, TypeError):
         return None
+    return endpoint
 
 
 def encode(message: Any) -> bytes:

@@ -48,12 +48,11 @@ class Attachment:
 
     @classmethod
     def to_private_hub(cls, greeting: Json) -> "Attachment":
-        import asyncio
-
+        from pinbridge.daemon.loop import run
         from pinbridge.daemon.service import serve_alone
 
         near, far = socket.socketpair()
-        hub = threading.Thread(target=lambda: asyncio.run(serve_alone(far)), daemon=True)
+        hub = threading.Thread(target=lambda: run(serve_alone(far)), daemon=True)
         hub.start()
         try:
             attachment = cls(near, greeting | {"secret": "", "linger_s": 0})
@@ -158,17 +157,16 @@ def _start_hub() -> "subprocess.Popen[Any]":
     with (folder / "hub.log").open("ab") as log:
         if log.tell() > MAX_LOG_BYTES:
             log.truncate(0)
-        apart: Json = {"start_new_session": True}
+        command = [sys.executable, "-P", "-m", "pinbridge.daemon"]
+        streams: Json = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         if sys.platform == "win32":
-            apart = {
-                "creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-            }
-        hub = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pinbridge.daemon"],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            **apart,
-        )
+            apart = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+            try:  # a client may end every process in its job when it leaves
+                free = apart | subprocess.CREATE_BREAKAWAY_FROM_JOB
+                hub = subprocess.Popen(command, creationflags=free, **streams)
+            except PermissionError:  # its job lets nothing go
+                hub = subprocess.Popen(command, creationflags=apart, **streams)
+        else:
+            hub = subprocess.Popen(command, start_new_session=True, **streams)
     threading.Thread(target=hub.wait, daemon=True).start()  # or it would stay a zombie
     return hub

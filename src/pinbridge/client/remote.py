@@ -4,15 +4,18 @@ import atexit
 import contextlib
 import itertools
 import json
+import sys
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future, InvalidStateError, wait
 from typing import Any
 
 from pinbridge.channel import MAX_REQUEST_BYTES, encode
 from pinbridge.client.attach import FAREWELL_TIMEOUT_S, Attachment, Json, attach
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.launch import Launch
+
+INTERRUPT_CHECK_S = 0.1  # on Windows, Ctrl-C does not end a wait for a lock
 
 Progress = Callable[[float, float | None, str], None]
 Waiting = dict[int, tuple["Future[Json]", Progress | None]]
@@ -68,6 +71,8 @@ class Remote:
     ) -> Json:
         future = self.start(operation, arguments, progress)
         try:
+            while sys.platform == "win32" and not future.done():
+                wait([future], INTERRUPT_CHECK_S)
             return future.result()
         except KeyboardInterrupt:
             future.cancel()

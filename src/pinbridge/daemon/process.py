@@ -12,9 +12,17 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import IO
 
-from pinbridge.channel import ALREADY_RUNNING, MAX_REQUEST_BYTES, Endpoint, endpoint_file
+from pinbridge.channel import (
+    ALREADY_RUNNING,
+    MAX_REQUEST_BYTES,
+    Endpoint,
+    endpoint_file,
+    lock_file,
+    take_lock,
+    withdraw_endpoint,
+)
+from pinbridge.daemon.loop import run
 from pinbridge.daemon.service import Service
 from pinbridge.folders import runtime_folder
 
@@ -27,11 +35,11 @@ def run_hub(stay: bool, started: Callable[[Service], Awaitable[None]] | None = N
     folder = runtime_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
-    with (folder / "hub.lock").open("ab") as lock:
-        if not _take_lock(lock):
+    with lock_file().open("ab") as lock:
+        if not take_lock(lock):
             return ALREADY_RUNNING
         _allow_many_ports()
-        asyncio.run(_serve(stay, started))
+        run(_serve(stay, started))
     return 0
 
 
@@ -73,24 +81,8 @@ async def _listening(service: Service, folder: Path) -> AsyncIterator[None]:
         published = endpoint_file()
         published.touch(mode=0o600)
         published.write_text(json.dumps(Endpoint(where, service.secret)._asdict()))
-        undo.callback(published.unlink, missing_ok=True)
+        undo.callback(withdraw_endpoint)
         yield
-
-
-def _take_lock(lock: IO[bytes]) -> bool:
-    """The OS frees the lock however its holder dies, so a stale file means nothing."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
 
 
 def _allow_many_ports() -> None:
