@@ -157,6 +157,44 @@ async def test_a_reset_whose_greeting_was_lost_is_noticed(host, bench):
     assert host.driver.ended.done()
 
 
+class Noisy(VirtualFirmata):
+    """Changes `good` into `bad` the first time that it sends it."""
+
+    good = bad = b""
+
+    def __init__(self, send, bench):
+        super().__init__(lambda data: send(self._spoil(data)), bench)
+
+    def _spoil(self, data):
+        if self.good and self.good in data:
+            data, self.good = data.replace(self.good, self.bad, 1), b""
+        return data
+
+
+def state(pin, mode, value):
+    return wire.sysex(wire.Sysex.STATE, bytes([pin, mode, value]))
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (b"\x6c\x7f\x7f", b"\x6c\x7f"),  # every pin gets its neighbour's number
+        (b"\x01\x02\x03\x04\x05", b"\x01\x03\x03\x04\x05"),  # A2 gets the channel of A3
+        (state(LAMP, wire.PinMode.OUTPUT, 0), state(LAMP, wire.PinMode.INPUT, 0)),
+        (state(LAMP, wire.PinMode.PWM, 77), state(LAMP, wire.PinMode.ANALOG, 77)),
+        (state(LAMP, wire.PinMode.PWM, 77), state(LAMP, wire.PinMode.PWM, 76)),
+    ],
+)
+async def test_a_damaged_description_or_state_is_not_kept(good, bad):
+    link = SimulatedLink(Noisy)
+    link.board.good, link.board.bad = good, bad
+    host = await Host(link).connect()
+    assert host.driver.description == (await Host(SimulatedLink()).connect()).driver.description
+    assert (await host.call("pwm_write", pin=LAMP, duty=77))["confirmed"]
+    assert link.written.count(wire.analog_value(LAMP, 77)) == 1
+    assert not link.board.good
+
+
 async def test_prints_between_replies_reach_the_log():
     class Chatty(VirtualFirmata):
         def _obey(self, frame):

@@ -1,6 +1,7 @@
 """The driver's side of the fast link, against a board that says exactly what each test needs."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -11,7 +12,7 @@ from pinbridge.model import Guard
 from pinbridge.wire.mcpu_frames import encode_frame
 from tests.mcpu.inputs import samples_frame
 from tests.mcpu.stock import RefusedError, StockMcpu, StockTool
-from tests.mcpu.wiring import Wire, failure_of, once
+from tests.mcpu.wiring import Wire, failure_of, once, spoil
 
 HELLO = b'{"jsonrpc":"2.0","method":"hello","params":{"boot":8}}\n'
 
@@ -22,10 +23,11 @@ class LinkedBoard(StockMcpu):
     def __init__(self, send):
         tools = [StockTool("spin", "", dict), StockTool("link", "", self._link)]
         super().__init__(send, tools=tools)
-        self.frames, self.script = [], []
+        self.frames, self.script, self.terms = [], [], []
         self.info = {"link": 1, "boot": 7}
 
     def _link(self, params):
+        self.terms.append(params)
         return {"level": 1, "boot": self.info["boot"]}
 
     def _get_info(self, params):
@@ -35,6 +37,10 @@ class LinkedBoard(StockMcpu):
         if not line.startswith(b"!"):
             return super()._answer(line)
         tag, frame = chr(line[1]), line[2:-5].decode()
+        method, _, params = frame[1:].partition(" ")
+        if handshake := {"link": self._link, "list_tools": self._list_tools}.get(method):
+            result = json.dumps(handshake(json.loads(params))).encode()
+            return self.send(encode_frame(tag, "j", result))
         self.frames.append(frame)
         op, last = frame[0], frame[1:].split(",")[-1]
         usual = {"r": "1", "w": last, "W": last, "s": last, "x": "1", "j": "{}", "J": "{}"}
@@ -88,7 +94,7 @@ async def test_a_refused_link_and_a_full_registry_are_reported():
     await wire.connect()
     assert not wire.driver.description.watchdog
     full, refused = (notice.text for notice in wire.seen(Notice))
-    assert "registry: 2" in full
+    assert "left out 2" in full
     assert "refused the fast link" in refused
 
 
@@ -102,12 +108,40 @@ async def test_a_silent_reset_in_the_handshake_starts_it_again():
     wire = Wire(LinkedBoard)
 
     def reboot(data):
-        if b"list_tools" in data:
+        if b'"link"' in data:
             wire.board.info["boot"] = 8
         return data
 
     wire.to_board = reboot
     assert (await wire.connect()).driver.description.info["boot"] == 8
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b"watchdog_ms", b"watchdog_mr"), (b'"level":1', b'"level":0')]
+)
+async def test_damage_to_the_terms_does_not_cost_the_watchdog(good, bad):
+    wire = Wire(LinkedBoard)
+    wire.to_board = wire.to_host = spoil(good, bad)
+    assert (await wire.connect()).driver.description.watchdog
+    assert wire.board.terms[-1] == {"level": 1, "watchdog_ms": 1500}
+
+
+@pytest.mark.parametrize("link", ["fast", "plain"])
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b'"link"', b'"lank"'), (b"buffered", b"buffeted"), (b"13", b"12")]
+)
+async def test_a_damaged_description_is_not_kept(link, good, bad):
+    wire = Wire(LinkedBoard, link=link)
+    wire.to_host = spoil(good, bad)
+    expected = (await Wire(LinkedBoard, link=link).connect()).driver.description
+    assert (await wire.connect()).driver.description == expected
+
+
+async def test_a_wire_that_echoes_keeps_to_plain_lines():
+    wire = Wire(LinkedBoard)
+    wire.to_board = lambda data: wire.link.send_to_host(data) or data
+    assert not (await wire.connect()).driver.description.watchdog
+    assert (await wire.call("adc_read", "light"))["value"] == 511
 
 
 async def test_a_guard_is_sent_only_when_it_changes(wire):

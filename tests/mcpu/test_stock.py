@@ -55,10 +55,12 @@ def test_the_stand_in_answers_as_the_real_firmware_did(request_line, reply):
 
 
 async def test_a_request_is_one_write_of_the_bytes_that_the_real_firmware_took():
-    wire = await stock().connect()
+    wire = stock()
+    wire.context.carried["mcpu_turns"] = itertools.count(32764)  # so that the write has id 4
+    await wire.connect()
     result = await wire.call("gpio_write", "led", value=True)
     assert result == {"pin": 13, "name": "led", "value": True, "confirmed": True}
-    assert wire.sent[2:] == [CAPTURED[2][0]]
+    assert wire.sent[4:] == [CAPTURED[2][0]]
 
 
 async def test_an_avr_board_is_described():
@@ -151,23 +153,23 @@ async def test_a_line_too_long_is_refused_before_the_wire(esp32, limit):
     room = limit + 1 - len(wire.sent[-1])
     assert await wire.call("echo", text="x" * room) == {"text": "x" * room}
     error = await failure_of(wire.call("echo", text="x" * (room + 1)))
-    assert (error.code, error.may_have_run, len(wire.sent)) == (Code.TOO_LARGE, False, 4)
+    assert (error.code, error.may_have_run, len(wire.sent)) == (Code.TOO_LARGE, False, 6)
 
 
 @pytest.mark.parametrize("value", [float("nan"), "\ud800", b"bytes"])
 async def test_what_json_cannot_say_is_refused_before_the_wire(value):
     wire = await stock(tools=[ECHO]).connect()
     assert (await failure_of(wire.call("echo", value=value))).code is Code.INVALID_ARGUMENT
-    assert len(wire.sent) == 2
+    assert len(wire.sent) == 4
 
 
 async def test_ids_wrap_within_16_bits():
     wire = stock()
-    wire.context.carried["mcpu_turns"] = itertools.count(32762)
+    wire.context.carried["mcpu_turns"] = itertools.count(32760)
     await wire.connect()
     for _ in range(4):
         await wire.call("gpio_read", "button")
-    assert [request["id"] for request in wire.board.requests[2:]] == [32766, 32767, 2, 3]
+    assert [request["id"] for request in wire.board.requests[4:]] == [32766, 32767, 2, 3]
 
 
 async def test_a_late_reply_is_not_taken_for_the_next_one():
@@ -188,7 +190,7 @@ async def test_debug_text_is_logged_and_replies_still_match(debug):
     wire.to_host = lambda data: debug + data
     await wire.connect()
     assert (await wire.call("adc_read", "light"))["value"] == 511
-    assert len(wire.printed()) == 3
+    assert len(wire.printed()) == len(wire.sent)
     assert all(text.isprintable() for text in wire.printed())
 
 

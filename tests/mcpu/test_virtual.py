@@ -161,7 +161,7 @@ async def test_on_a_noisy_wire_only_what_was_asked_for_reaches_a_pin(wire):
 async def test_the_token_opens_a_locked_board_and_is_never_shown():
     wire = locked(token=TOKEN)
     wire.to_board = lambda data: wire.link.send_to_host(b"got " + data) or data
-    assert (await wire.connect()).driver.description.watchdog
+    assert (await wire.connect()).tool("get_info")
     assert any('"token":"***"' in text for text in wire.printed())
     assert "sesame" not in repr((wire.events, wire.driver.description))
 

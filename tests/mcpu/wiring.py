@@ -66,6 +66,12 @@ def once(change):
     return lambda data: changes.pop()(data) if changes else data
 
 
+def spoil(good, bad):
+    """Change the first piece that holds `good`, and no other."""
+    change = once(lambda data: data.replace(good, bad))
+    return lambda data: change(data) if good in data else data
+
+
 async def failure_of(call):
     with pytest.raises(PinbridgeError) as raised:
         await call

@@ -10,6 +10,7 @@ from pinbridge.wire import firmata as wire
 from pinbridge.wire.firmata import (
     AnalogMapping,
     Capabilities,
+    Firmware,
     PinMode,
     Status,
     Sysex,
@@ -17,17 +18,27 @@ from pinbridge.wire.firmata import (
 )
 
 DESCRIBE_S = 1.5  # a Mega's capabilities take 0.8 s at 9600 baud
-DESCRIBE_ATTEMPTS = 3
+DESCRIBE_ATTEMPTS = 3  # that get no list of pins
+MAX_DIFFERING_ANSWERS = 6
+
+Answers = tuple[Version, Firmware | None, Capabilities, AnalogMapping]
 
 
 async def read_layout(exchange: Exchange) -> Layout:
-    for _ in range(DESCRIBE_ATTEMPTS):
+    """Asks until it hears the same twice: one damaged byte could renumber every pin."""
+    seen: list[Answers] = []
+    failures = 0
+    while failures < DESCRIBE_ATTEMPTS:
         version = await _read_version(exchange)
         with suppress(TimeoutError):
             async with asyncio.timeout(DESCRIBE_S):
-                layout = await _read_pins(exchange, version)
-            if layout.pins:
-                return layout
+                answers = await _read_pins(exchange, version)
+            if (layout := Layout(*answers)).pins:
+                if answers in seen or len(seen) == MAX_DIFFERING_ANSWERS:
+                    return layout
+                seen.append(answers)
+                continue
+        failures += 1
     raise PinbridgeError(
         Code.OFFLINE,
         f"The board speaks Firmata {version.major}.{version.minor} but does not list its pins. "
@@ -45,11 +56,11 @@ async def _read_version(exchange: Exchange) -> Version:
         query = bytes([Status.END_SYSEX]) + wire.VERSION_QUERY
 
 
-async def _read_pins(exchange: Exchange, version: Version) -> Layout:
+async def _read_pins(exchange: Exchange, version: Version) -> Answers:
     # A sketch that set no name answers only the second query.
     queries = wire.sysex(Sysex.FIRMWARE) + wire.sysex(Sysex.CAPABILITY_QUERY)
     (capabilities,) = await exchange.ask(queries, Capabilities)
     mapping = AnalogMapping({})
     if any(PinMode.ANALOG in modes for modes in capabilities.pins):
         (mapping,) = await exchange.ask(wire.sysex(Sysex.MAPPING_QUERY), AnalogMapping)
-    return Layout(version, exchange.firmware, capabilities, mapping)
+    return version, exchange.firmware, capabilities, mapping

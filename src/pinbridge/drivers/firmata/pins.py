@@ -14,7 +14,8 @@ from pinbridge.wire.firmata import PORT_WIDTH, PinMode, PinState, Status
 DIGITAL_INPUTS = frozenset({Mode.INPUT, Mode.PULLUP})
 INPUT_MODES = DIGITAL_INPUTS | {Mode.ANALOG}
 QUERIES_PER_BURST = MAX_BURST_BYTES // len(wire.state_query(0))
-SURVEY_RETRY_S = 1.0
+SURVEY_RETRY_S = 1.5
+MAX_SECOND_LOOKS = 4
 SERVOS_ON_ANY_BOARD = 8
 NO_MORE_SERVOS = "Max servos"
 
@@ -88,13 +89,29 @@ class Pins:
         return self._states[number].value
 
     async def _refresh(self, numbers: list[int], command: bytes = b"") -> None:
-        for state in await self._exchange.states(numbers, command, NO_MORE_SERVOS):
+        for state in await self._ask_states(numbers, command):
             self._states[state.pin] = state
             intended = self._unconfirmed.pop(state.pin, None)
             if intended in OUTPUT_MODES and self.mode(state.pin) is intended:
                 self.in_use.add(state.pin)
             self._servo_timer_taken |= state.mode == PinMode.SERVO
             self._i2c_started |= state.mode == PinMode.I2C
+
+    async def _ask_states(self, numbers: list[int], command: bytes) -> list[PinState]:
+        """A surprise must come twice: it is kept, and it may only be a damaged byte."""
+        states = await self._exchange.states(numbers, command, NO_MORE_SERVOS)
+        for _ in range(MAX_SECOND_LOOKS):
+            if self._exchange.complaints or all(map(self._is_expected, states)):
+                break
+            before, states = states, await self._exchange.states(numbers)
+            if states == before:
+                break
+        return states
+
+    def _is_expected(self, state: PinState) -> bool:
+        if intended := self._unconfirmed.get(state.pin):
+            return _mode_of(state) is intended
+        return state == self._states.get(state.pin)
 
     async def write(self, number: int, mode: Mode, value: int) -> bool:
         """Drive a pin. False if the firmware took the command but cannot report the value."""
@@ -108,10 +125,12 @@ class Pins:
         # Mode and level travel together, so that a servo never starts toward its default angle.
         command = b"" if self.mode(number) is mode else self._mode_command(number, mode)
         await self._change(number, mode, command + self._level_command(number, mode, value))
-        reported = self._states[number].value
-        if reported != value and (mode is Mode.OUTPUT or self._layout.reports_duty):
+        confirmed = self._states[number].value == value
+        if confirmed or not (mode is Mode.OUTPUT or self._layout.reports_duty):
+            return confirmed
+        if (reported := await self.read_back(number)) != value:
             raise self._ignored(number, f"the value {reported}, not {value}")
-        return reported == value
+        return True
 
     async def set_mode(self, number: int, mode: Mode, *, even_if_set: bool = False) -> None:
         if self.mode(number) is mode and not even_if_set:

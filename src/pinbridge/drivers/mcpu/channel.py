@@ -15,6 +15,7 @@ PATIENCE_S = 1.0  # before asking again; it doubles, since a busy board has litt
 MAX_PATIENCE_S = 8.0
 MAX_ASKS_REMEMBERED = 32
 SMALLEST_LINE_BYTES = 255
+USUAL_LIST_BITS = 40_000  # a tool list of 4 KB on a UART
 
 SPLITTING = (
     "The stock MCP-U library takes whatever bytes have arrived for a whole line, so requests "
@@ -35,6 +36,8 @@ Encoder = Callable[[], tuple[Key, bytes]]  # each call takes a new id or tag
 
 
 class Channel(ABC):
+    patience_s = PATIENCE_S
+
     def __init__(self, exchange: Exchange, max_line_bytes: int = SMALLEST_LINE_BYTES) -> None:
         self.exchange = exchange
         self.max_line_bytes = max_line_bytes
@@ -51,6 +54,20 @@ class Channel(ABC):
         self, method: str, pin: Pin, field: str, level: int, guard: Guard | None
     ) -> Json:
         """The result of the `method` that sets `field` to `level`."""
+
+    async def list_tools(self, baud: int | None) -> Json:
+        patience_s = PATIENCE_S + (USUAL_LIST_BITS / baud if baud else 0)
+        answer = await self._insist(
+            lambda: self._method("list_tools", {}, False), patience_s, self._on_handshake_miss
+        )
+        return result_of("list_tools", answer)
+
+    async def ask(self, method: str, params: Json) -> Answer:
+        """Ask until answered. Only for methods that are harmless to repeat."""
+        return await self._insist(lambda: self._method(method, params, False), self.patience_s)
+
+    def _on_handshake_miss(self, miss: Miss) -> None:  # noqa: B027
+        """Raise if the misses so far show that asking again is of no use."""
 
     async def invoke(self, method: str, params: Json, *, writes: bool, hold: bool = False) -> Json:
         answer = await self._request(lambda: self._method(method, params, hold), writes=writes)

@@ -34,6 +34,7 @@ from pinbridge.wire.mcpu_values import Failure, Reply, encode_json
 
 WATCHDOG_MS = 1500
 LINKED_PING_INTERVAL_S = 0.4
+LINK_ATTEMPTS = 3  # a damaged request is refused too
 
 # What the ROM of an ESP32 or an ESP8266 prints as it starts.
 _BOOT_TEXT = re.compile(r"rst:0x[0-9a-f]+ \(\w+\),boot:|ESP-ROM:esp32|rst cause:\d+, boot mode")
@@ -114,17 +115,20 @@ class McpuDriver(WireDriver):
     async def _introduce(self, fast: bool) -> list[str]:
         """Learn what the board is, and return what its owner should hear about."""
         self._fast = None
-        firmware = self._firmware = Firmware(await self._get_info())
+        info = await self._plain.twice_alike(self._get_info, lambda info: Firmware(info).gist)
+        firmware = self._firmware = Firmware(info)
         self._plain.max_line_bytes = firmware.max_line_bytes
-        listing = Listing(firmware, await self._plain.list_tools(self.link.baud))
+        refused = fast and firmware.ours and not await self._agree_link()
+        listing = Listing(firmware, await self._list_tools())
         problems = listing.problems
         if firmware.ours and (dropped := firmware.info.get("dropped")):
             problems.append(
-                f"Pins and tools that did not fit the firmware's registry: "
-                f"{printable(str(dropped), 10)}. Raise its limits and rebuild."
+                f"The firmware left out {printable(str(dropped), 10)} of its pins, tools or "
+                "limits: they did not fit its registry, clash with another, or came after begin. "
+                "Mend the sketch."
             )
         self._pins = frozenset(pin.number for pin in listing.pins)
-        if fast and firmware.ours and not await self._agree_link():
+        if refused:
             problems.append("The board refused the fast link, so it has no watchdog or streams.")
         self._calls = Calls(self._fast or self._plain, firmware.ours, listing.references_mv)
         self.ping_interval_s = LINKED_PING_INTERVAL_S if self._fast else WireDriver.ping_interval_s
@@ -156,15 +160,29 @@ class McpuDriver(WireDriver):
 
     async def _agree_link(self) -> bool:
         terms = {"level": LINK_LEVEL, "watchdog_ms": WATCHDOG_MS}
-        answer = await self._plain.ask_gently("link", terms)
-        if not isinstance(answer, Reply) or answer.result.get("level") != LINK_LEVEL:
+        for _ in range(LINK_ATTEMPTS):
+            answer = await self._plain.ask_gently("link", terms)
+            if isinstance(answer, Reply) and answer.result.get("level") == LINK_LEVEL:
+                break
+        else:
             return False
-        if answer.result.get("boot") != self._firmware.info.get("boot"):
-            self._booted()
         self._fast = FastChannel(
             self._exchange, self._firmware.max_line_bytes, self._turns, self.end
         )
-        return True
+        # Again under a checksum, since damage to the plain line can leave the watchdog off.
+        answer = await self._fast.ask("link", terms)
+        if not isinstance(answer, Reply):
+            self._fast = None  # as on a wire that echoes, where a request passes for its reply
+        elif answer.result.get("boot") != self._firmware.info.get("boot"):
+            self._booted()
+        return self._fast is not None
+
+    async def _list_tools(self) -> Json:
+        if self._fast:
+            return await self._fast.list_tools(self.link.baud)
+        return await self._plain.twice_alike(
+            lambda: self._plain.list_tools(self.link.baud), lambda listed: listed
+        )
 
     def _take(self, message: Message) -> None:
         match message:

@@ -1,6 +1,7 @@
 """One request in flight: sends it, pairs it with its answer, and says when it has gone astray."""
 
 import asyncio
+import time
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -50,6 +51,8 @@ class Exchange:
         self._waiter = waiter
         self._pending: _Pending | None = None
         self.unanswered = 0  # requests in a row
+        self.took_s = 0.0  # of silence from the board, before its last answer
+        self._silent_since = 0.0
         self.pause_s = 0.0  # between the pieces of a long line, for a sketch that seldom reads
 
     async def once(
@@ -61,6 +64,8 @@ class Exchange:
     ) -> Answer | Miss:
         """Send `line`. `on_answer` runs before whatever follows the answer is decoded."""
         pending = self._pending = _Pending(keys, self._waiter(), on_answer)
+        if not self.unanswered:
+            self._silent_since = time.monotonic()
         self.unanswered += 1
         try:
             while self.pause_s and len(line) > PIECE_BYTES:
@@ -80,7 +85,7 @@ class Exchange:
     def answer(self, answer: Answer) -> None:
         pending = self._waiting()
         if pending and answer.key in pending.keys:
-            self.unanswered = 0
+            self.unanswered, self.took_s = 0, time.monotonic() - self._silent_since
             pending.outcome.set_result(answer)
             if pending.on_answer:
                 pending.on_answer(answer)
@@ -89,6 +94,7 @@ class Exchange:
         """Something was lost, and it may be the request in flight or its answer."""
         if not (pending := self._waiting()):
             return
+        self._silent_since = time.monotonic()
         if pending.miss is Miss.SILENT:
             pending.miss = miss
             pending.give_up_in(GRACE_S)

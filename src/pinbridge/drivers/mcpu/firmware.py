@@ -41,6 +41,11 @@ class Firmware:
     def _profile(self) -> str:
         return str(self.info.get("memory_profile"))
 
+    @property
+    def gist(self) -> tuple[object, ...]:
+        """All that the driver goes by. The rest, such as free memory, may change at any time."""
+        return self.identity, self.ours, self._profile, *map(self.info.get, ("platform", "boot"))
+
     def is_same_boot(self, info: Json) -> bool:
         return all(info.get(key) == self.info.get(key) for key in ("device", "version", "boot"))
 

@@ -1,8 +1,8 @@
 """Requests as plain JSON-RPC lines, which every MCP-U firmware takes."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
-from pinbridge.drivers.mcpu.channel import PATIENCE_S, SPLITTING, Channel, result_of
+from pinbridge.drivers.mcpu.channel import SPLITTING, Channel
 from pinbridge.drivers.mcpu.exchange import Answer, Exchange, Miss
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.model import Guard, Json, Pin
@@ -15,10 +15,13 @@ SLOW_LOOP_S = 2.5  # asking again sooner would overflow a sketch that waits in i
 SPLITS_AS_PROOF = 3
 FIRST_PAUSE_S = 0.125
 MAX_PAUSE_S = 1.0
-USUAL_LIST_BITS = 40_000  # a tool list of 4 KB on a UART
+MAX_DIFFERING_ANSWERS = 6
+TOO_SLOW_TO_REPEAT_S = 1.5  # the handshake would run out of time
 
 
 class PlainChannel(Channel):
+    patience_s = SLOW_LOOP_S
+
     def __init__(self, exchange: Exchange, turns: Iterator[int]) -> None:
         super().__init__(exchange)
         self._turns = turns
@@ -37,31 +40,32 @@ class PlainChannel(Channel):
         return await self._insist(
             lambda: self._method("get_info", {}),
             KNOCK_INTERVAL_S,
-            self._count_splits,
+            self._on_handshake_miss,
             max_patience_s=KNOCK_INTERVAL_S,
             any_answer=True,
         )
 
-    async def list_tools(self, baud: int | None) -> Json:
-        patience_s = PATIENCE_S + (USUAL_LIST_BITS / baud if baud else 0)
-        answer = await self._insist(
-            lambda: self._method("list_tools", {}), patience_s, self._count_splits
-        )
-        return result_of("list_tools", answer)
-
-    async def ask(self, method: str, params: Json) -> Answer:
-        """Ask until answered. Only for methods that are harmless to repeat."""
-        return await self._insist(lambda: self._method(method, params), SLOW_LOOP_S)
+    async def twice_alike(
+        self, ask: Callable[[], Awaitable[Json]], gist: Callable[[Json], object]
+    ) -> Json:
+        """For answers that are kept: damage to one would last as long as the connection."""
+        seen: list[object] = []
+        while True:
+            result = await ask()
+            enough = len(seen) == MAX_DIFFERING_ANSWERS
+            if gist(result) in seen or enough or self.exchange.took_s > TOO_SLOW_TO_REPEAT_S:
+                return result
+            seen.append(gist(result))
 
     async def ask_gently(self, method: str, params: Json) -> Answer:
-        """The same, for a Pinbridge library, which can take a long line in pieces."""
+        """`ask`, for a Pinbridge library, which can take a long line in pieces."""
         return await self._insist(lambda: self._method(method, params), on_miss=self._slow_down)
 
     def _method(self, method: str, params: Json, hold: bool = False) -> tuple[Key, bytes]:
         request_id = PROBE_ID + 1 + next(self._turns) % (MAX_ID - PROBE_ID)
         return request_id, encode_request(request_id, method, params)
 
-    def _count_splits(self, miss: Miss) -> None:
+    def _on_handshake_miss(self, miss: Miss) -> None:
         # Stray bytes from detection earn a few errors too, but not request after request.
         self._splits = self._splits + 1 if miss is Miss.SPLIT else 0
         if self._splits == SPLITS_AS_PROOF:
