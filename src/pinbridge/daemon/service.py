@@ -124,8 +124,9 @@ class Service:
     def _should_make_way(self, greeting: Json, launch: Launch, warnings: list[str]) -> bool:
         """An idle hub ends for a client that needs another; a busy one says what is wrong."""
         other_version = greeting["version"] != __version__
-        wanted = _history_settings(launch.environ)
-        if not other_version and wanted.items() <= self._history_settings.items():
+        wanted, own = _history_settings(launch.environ).items(), self._history_settings.items()
+        # A command takes history as it finds it. An agent must not inherit a retention, say.
+        if not other_version and (wanted == own if greeting["kind"] == "mcp" else wanted <= own):
             return False
         if not (self.stay or self.sessions or self.hub.has_work()):
             return True
@@ -195,4 +196,9 @@ def _share_connected_boards(session: Session, writer: Writer) -> None:
 
 
 def _history_settings(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if name.startswith("MCPU_")}
+    """Those that a hub's clients share; the SQL settings are each one's own."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if name.startswith("MCPU_") and not name.startswith("MCPU_SQL_")
+    }
