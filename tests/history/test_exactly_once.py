@@ -304,6 +304,14 @@ def test_a_4_khz_stream_is_even_on_time_and_shows_each_loss(rate, seed):
     assert period_s * 0.9 < min(spacings) <= max(spacings) < period_s * 1.07
 
 
+def test_one_stall_does_not_hide_the_next_but_a_slow_board_sets_the_pace():
+    rig, series = Rig(), Series("board", "identity", period_s=0.02)
+    for index, apart_s in enumerate([0.02, 0.02, 0.4, 0.5, 0.02, *[1] * 30]):
+        rig.now += apart_s
+        rig.track.add_readings(series, [index], rig.clock.now())
+    assert [gap.missed for _, gap in rig.gaps] == [19, 24, *[49] * 5]
+
+
 def test_a_stream_from_a_clock_far_too_slow_does_not_fall_behind():
     rig, series = Rig(), Series("board", "identity", period_s=0.01)
     for first in range(0, 6000, 5):

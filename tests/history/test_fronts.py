@@ -12,10 +12,11 @@ import sqlite3
 
 import pytest
 
+from benchmarks.harness import StdioClient
 from pinbridge.client.attach import ask_running_hub
 from pinbridge.history.importing import Import
 from tests.history.data import START_MS, mcpu_client_file, opened, rows, run
-from tests.support import answer, cli, local_client, mcp_client, until
+from tests.support import COMMAND, answer, cli, local_client, mcp_client, until
 
 
 async def test_an_agent_records_then_asks():
@@ -61,6 +62,12 @@ async def test_a_recording_with_an_end_outlives_a_killed_hub_but_not_a_stopped_o
     async with local_client("bench=sim://firmata") as later:
         await later.op("record", pin=2, rate_hz=1)
         assert len(later.hub.recorder.describe()) == 1
+
+
+def test_an_agent_does_not_inherit_the_settings_of_the_last_one():
+    for env, enabled in [({"MCPU_MEMORY_ENABLED": "false"}, False), ({}, True)]:
+        with StdioClient(COMMAND, env) as client:  # quick enough to find the hub still there
+            assert client.call("memory_status")["enabled"] is enabled
 
 
 def test_a_person_records_looks_and_exports(home):

@@ -4,7 +4,9 @@ import pytest
 
 from pinbridge.errors import Code
 from pinbridge.history import guide
-from tests.history.data import run
+from pinbridge.history.database import snapshot
+from pinbridge.history.sql import run_query
+from tests.history.data import opened, run
 from tests.support import LocalClient, failure, local_client
 
 FOR_EVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
@@ -35,6 +37,17 @@ async def test_rows_are_objects_and_say_when_they_were_cut(client):
     assert (wide["rowCount"], wide["limited"]) == (6, True)
     too_wide = query(client, "SELECT zeroblob(99000), zeroblob(99000)")
     assert (await failure(too_wide)).code is Code.TOO_LARGE
+
+
+def test_the_newest_rows_take_no_scan_even_with_no_limit(home):
+    with opened(home) as history:
+        history.add(run(range(50_000)))
+    thousands_of_steps = []
+    with snapshot(home / "history.db") as db:
+        db.set_progress_handler(lambda: thousands_of_steps.append(1), 1000)
+        answer = run_query(db, "SELECT * FROM latest_observations; ", 20, 60)
+    assert (answer["rows"][0]["value_num"], answer["limited"]) == (49_999, True)
+    assert len(thousands_of_steps) < 50
 
 
 async def test_nothing_but_reading_is_possible(client, home):
@@ -71,6 +84,8 @@ async def test_honest_queries_are_not_judged_by_their_words(client):
         "PRAGMA table_info(events)",
         "SELECT * FROM pragma_table_info('events')",
         "SELECT name FROM sqlite_master",
+        "SELECT 1 UNION SELECT 2; -- both",
+        "VALUES (1), (2)",
     ):
         assert (await query(client, sql))["rowCount"] > 1
 

@@ -74,16 +74,18 @@ def _refuse_if_foreign(path: Path) -> None:
 
 def _open_ours(path: Path) -> sqlite3.Connection:
     """Readers share a file beside the database, which a full or read-only disk cannot hold."""
+    log = Path(f"{path}-wal")
+    has_log = os.path.exists(log)  # noqa: PTH110 (this one never raises)
     try:
-        _refuse_if_foreign(path)
+        if not has_log:
+            _refuse_if_foreign(path)
         with ExitStack() as unless_it_reads:
             db = unless_it_reads.enter_context(closing(open_for_reading(path)))
             db.execute("PRAGMA user_version")
             unless_it_reads.pop_all()
             return db
     except sqlite3.OperationalError:
-        log = Path(f"{path}-wal")
-        if os.path.exists(log) and log.stat().st_size:  # noqa: PTH110
+        if has_log and log.stat().st_size:
             raise
         return open_for_reading(path, "&immutable=1")
 

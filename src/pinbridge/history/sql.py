@@ -58,12 +58,23 @@ def run_query(db: sqlite3.Connection, sql: str, max_rows: int, timeout_s: float)
     alarm = threading.Thread(target=interrupt)
     alarm.start()
     try:
-        return _collect(db.execute(sql), max_rows)
+        return _collect(_execute(db, sql, max_rows + 1), max_rows)
     except (sqlite3.Error, ValueError, MemoryError) as error:
         raise _explain(error, bool(denied), timeout_s) from None
     finally:
         done.set()
         alarm.join()
+
+
+def _execute(db: sqlite3.Connection, sql: str, most_rows: int) -> sqlite3.Cursor:
+    """With a LIMIT where it can take one, or `latest_observations` would sort every sample."""
+    statement = sql.rstrip().rstrip(";")
+    try:
+        return db.execute(f"{statement}\nLIMIT {most_rows}")
+    except sqlite3.Error as error:
+        if not isinstance(error, sqlite3.ProgrammingError) and "syntax error" not in str(error):
+            raise
+    return db.execute(sql)
 
 
 def _collect(cursor: sqlite3.Cursor, max_rows: int) -> Json:

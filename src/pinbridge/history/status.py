@@ -22,11 +22,15 @@ async def status(history: History) -> Json:
         "not_stored": dict(history.writer.not_stored) if history.writer else None,
         "warnings": list(settings.warnings),
         "path": str(settings.path),
-        "raw_retention_hours": settings.raw_retention_s and settings.raw_retention_s / 3600,
-        "call_retention_days": settings.call_retention_s and settings.call_retention_s / 86400,
+        "raw_retention_hours": _in(3600, settings.raw_retention_s),
+        "call_retention_days": _in(86400, settings.call_retention_s),
         **contents,
     }
     return {key: value for key, value in answer.items() if value not in (None, [], {})}
+
+
+def _in(unit_s: int, seconds: float | None) -> float | None:
+    return seconds and round(seconds / unit_s, 9)
 
 
 def _contents(db: sqlite3.Connection) -> Json:

@@ -3,6 +3,7 @@
 import json
 import operator
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from pinbridge.history.timing.overlap import Overlap
 from pinbridge.model import Json
 
 COARSE_PERIOD_S = 0.01  # from here on, the digits below a millisecond are noise that costs disk
+SPACINGS_KEPT = 5  # so many slow readings in a row are the board's pace, and no longer gaps
 NOT_RECORDING = "not recording"
 
 Columns = Mapping[Series, Sequence[float | None]]
@@ -57,7 +59,7 @@ class Track:
         self._timing: Counted | Overlap | Stream | None = None
         self._last_us = past.last_us if past else None
         self._last_reading_s: float | None = None
-        self._spacing_s = 0.0
+        self._spacings_s: deque[float] = deque(maxlen=SPACINGS_KEPT)
         self._away: str | None = NOT_RECORDING  # why there may be a gap before the next sample
         if past:
             clock.follow(past.last_us)
@@ -68,6 +70,7 @@ class Track:
         """Collecting has stopped for now. The first reason names the gap, if one results."""
         self._away = self._away or reason
         self._last_reading_s = None
+        self._spacings_s.clear()
         if isinstance(self._timing, Stream):
             self._timing = None
 
@@ -82,10 +85,10 @@ class Track:
         if self._last_reading_s is not None:
             step_s = min(step_s, (at_s - self._last_reading_s) / len(values))
             apart_s = at_s - step_s * (len(values) - 1) - self._last_reading_s
-            usual_s = max(series.period_s, self._spacing_s)
+            usual_s = max(series.period_s, min(self._spacings_s, default=0))
             if apart_s > max(1.9 * usual_s, usual_s + MIN_PAUSE_S):
                 holes.append(Hole(0, round(apart_s / usual_s) - 1, "no reading"))
-            self._spacing_s = apart_s
+            self._spacings_s.append(apart_s)
         times_s = [at_s - age * step_s for age in reversed(range(len(values)))]
         self._add(*self._records({series: values}, Placed(times_s, holes), follows=False))
         self._timing, self._last_reading_s = None, at_s

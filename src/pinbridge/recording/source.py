@@ -65,7 +65,7 @@ class Source:
         self.history.add(*(Alias(self.board.name, label, pin.title) for label in labels))
 
     def series(self, resource: str, unit: str, source: str, period_s: float) -> Series:
-        kind = SIMULATED if self.board.address.is_simulated else "sample"
+        kind = SIMULATED if self.board.is_simulated else "sample"
         return Series(self.board.name, resource, unit, source, kind, period_s)
 
     def drained(self, resource: str, reply: Reply, returned: int, new: int) -> None:
