@@ -96,6 +96,7 @@ def test_export_merges_by_time_and_keeps_names_as_text(home):
             ["2023-11-14T22:14:01.000000Z", str(START_MS + 1000), "bench", "light", "2.0", "°C"],
             ["2023-11-14T22:14:01.000250Z", "1700000041000.25", "bench", '\'=1+1,"x"', "9.0", ""],
         ]
+    assert "°C" in cli("export", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert cli("export", "-o", home / "history.db").returncode == 2
 
 

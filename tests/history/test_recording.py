@@ -160,7 +160,7 @@ async def test_numeric_fields_of_a_polled_tool_are_stored_and_its_errors_shown()
 async def test_an_odd_buffer_stores_what_it_can(fields, caplog):
     tool = StockTool("odd", "", lambda _: {"type": "buffer", **fields})
     async with stock(tools=[tool]) as (client, _):
-        await stored(client, "light", 1)
+        await client.op("record", pin="light", rate_hz=0)  # returns once the recorder is ready
         await client.call("odd")
         found = await rows(
             client.hub.history,
@@ -221,7 +221,8 @@ async def test_a_count_that_is_read_late_is_wound_back_to_its_buffer(monkeypatch
 
 
 async def test_a_pin_is_found_by_label_after_its_board_is_gone_or_it_is_renamed(home):
-    async with stock() as (client, _):
+    pins = [StockPin(54, "light", "adc_input", "", 20, 10, 7)]
+    async with stock(pins=pins) as (client, _):
         await stored(client, "light", 1)
     async with local_client() as client:
         for label in ("a0", 54):

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import io
 import os
 import sys
 import time
@@ -268,6 +269,9 @@ def _writing(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def _destination(path: Path | None, as_csv: bool) -> Iterator[TextIO]:
     if path is None:
+        # Redirected on Windows, it would lose what its code page lacks, and double CSV's CR.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         yield sys.stdout
         return
     encoding = "utf-8-sig" if as_csv else "utf-8"  # without the mark, Excel garbles °C

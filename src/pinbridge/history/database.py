@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pinbridge.errors import Code, PinbridgeError
 
@@ -24,8 +25,10 @@ def unavailable(message: str) -> PinbridgeError:
 
 
 def open_for_reading(path: Path, options: str = "") -> sqlite3.Connection:
+    # Path.as_uri gives a Windows share a host, which SQLite refuses.
+    name = quote(bytes(path.absolute()), safe="")
     db = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode=ro{options}",
+        f"file:{name}?mode=ro{options}",
         uri=True,
         timeout=LOCK_WAIT_S,
         isolation_level=None,

@@ -1,5 +1,6 @@
 """Times as people and agents write them, and as history shows them."""
 
+import contextlib
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -106,4 +107,6 @@ def parse_span(
 def iso(time_ms: float) -> str:
     """Local time, with its offset."""
     moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=time_ms)
-    return moment.astimezone().isoformat(timespec="milliseconds")
+    with contextlib.suppress(OSError):  # Windows has no local time for the first day of 1970
+        moment = moment.astimezone()
+    return moment.isoformat(timespec="milliseconds")
