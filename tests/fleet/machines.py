@@ -16,12 +16,14 @@ from tests.support import LocalClient, configure, local_client, until
 
 
 @contextlib.asynccontextmanager
-async def gateway(url, *devices, config=None, home=None, backlog_mb=8, **options):
+async def gateway(
+    url, *devices, address="sim://mcpu", config=None, home=None, backlog_mb=8, **options
+):
     """Offers `devices`, or else a simulated board `b` with `config`. Yields a client there."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(home or folder)
         if not devices:
-            configure(home, "sim://mcpu", config or "")
+            configure(home, address, config or "")
         with mock.patch.dict(os.environ, PINBRIDGE_HOME=str(home)):
             hub = Hub(os.environ)
             there = LocalClient(hub, *devices, name="a person there", **options)

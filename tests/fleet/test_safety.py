@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+from collections import deque
 
 import pytest
 
 from pinbridge.boards.queue import Exchange, Priority
-from pinbridge.fleet.messages import MAX_TRANSIT_S, CallTool, MakeSafe
+from pinbridge.fleet.messages import MAX_TRANSIT_S, CallTool, Ending, MakeSafe, Open
 from pinbridge.virtual.bench import FAN, HEATER, LAMP, LED
 from tests.fleet.broker import Cable
 from tests.fleet.machines import bystander, gateway, level, levels, linked, offline, online
@@ -44,9 +45,12 @@ async def test_limits_hold_for_a_hub_that_ignores_them(broker):
             assert (await failure(past_the_hubs_gate(here, tool, arguments))).code == code
         # Nor by calling a forbidden value the safe one.
         for pin, mode in ((LAMP, "pwm"), (HEATER, "pwm"), (FAN, "output")):
-            order = MakeSafe(board="b", pin=pin, mode=mode, value=255, safe=255)
+            order = MakeSafe(board="b", pin=pin, mode=mode, value=255, ending=Ending(safe=255))
             assert (await failure(here.board().driver.ask(order))).code == "denied"
-        await past_the_hubs_gate(here, "pwm_write", {"pin": 5, "duty": 100}, safe=255)
+        write = ("pwm_write", {"pin": 5, "duty": 100})
+        refused = await failure(past_the_hubs_gate(here, *write, ending=Ending(safe=255)))
+        assert refused.code == "invalid_config"
+        await past_the_hubs_gate(here, *write)
         broker.kill()
         await until(lambda: levels(there, LAMP) == [100, 0])
         assert not levels(there, HEATER) + levels(there, FAN)
@@ -57,7 +61,7 @@ async def test_a_read_only_gateway_moves_nothing(broker):
         assert (await here.op("list_devices"))["devices"][0]["read_only"]
         write = past_the_hubs_gate(here, "gpio_write", {"pin": LED, "value": True})
         assert (await failure(write)).code == "denied"
-        order = MakeSafe(board="b", pin=LED, mode="output", value=1, safe=1)
+        order = MakeSafe(board="b", pin=LED, mode="output", value=1, ending=Ending(safe=1))
         assert (await failure(here.board().driver.ask(order))).code == "denied"
         assert (await here.op("stop_all"))["all_safe"]
         assert not there.virtual().bench.timeline
@@ -129,6 +133,14 @@ async def test_a_clients_end_leaves_an_output_that_another_has_taken_over(broker
         assert (report["state"], level(there, LAMP)) == ("taken_over", 20)
 
 
+async def test_hubs_on_machines_of_one_name_keep_their_own_outputs(broker):
+    async with linked(broker) as (here, there), local_client(f"{broker.url}/b") as other:
+        await here.call("pwm_write", pin="lamp", duty=10)
+        await other.call("pwm_write", pin="lamp", duty=20)
+        [report] = await here.session.close()
+        assert (report["state"], level(there, LAMP)) == ("taken_over", 20)
+
+
 async def test_without_the_broker_unheld_outputs_go_to_the_hubs_safe_value(broker, home):
     configure(home, f"{broker.url}/b", "[pins.8]\nsafe = true\n[pins.6]\nmax_on_s = 1")
     async with linked(broker) as (here, there):
@@ -143,7 +155,7 @@ async def test_without_the_broker_unheld_outputs_go_to_the_hubs_safe_value(broke
         broker.start()
         await online(here)
         assert (await here.op("stop_all"))["all_safe"]
-        assert (level(there, LED), levels(there, FAN)) == (0, [255])
+        assert (level(there, LED), levels(there, FAN)) == (0, [255, 0, 255])
 
 
 async def test_a_call_in_flight_when_the_broker_dies_is_unknown_and_never_runs(broker):
@@ -184,6 +196,15 @@ async def test_a_command_that_was_held_up_is_refused(broker):
         await online(here)
         await there.call("get_info")
         assert not levels(there, LED)
+
+
+async def test_an_offer_that_was_held_up_does_not_keep_a_hub_waiting(broker):
+    async with linked(broker) as (here, _):
+        line = here.board().driver._line
+        line._offsets = deque([max(line._offsets) - 60], 8)
+        refused = await failure(asyncio.wait_for(line.ask(Open(name="pc")), 20))
+        assert refused.code == "busy"
+        await here.call("get_info")
 
 
 async def test_a_command_is_not_begun_after_its_sender_has_given_up(broker):

@@ -9,7 +9,7 @@ from pinbridge.boards.connectors import Connector, Report
 from pinbridge.boards.stopping import drop_writes
 from pinbridge.drivers.base import Context, Driver
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.events import Crossing, Described, Edge, Notice, Printed
+from pinbridge.events import Crossing, Described, Edge, Event, Notice, Printed
 from pinbridge.fleet.descriptions import trusted_description
 from pinbridge.fleet.directory import Fleet
 from pinbridge.fleet.driver import RemoteDriver
@@ -18,15 +18,18 @@ from pinbridge.fleet.line import Line
 from pinbridge.fleet.messages import (
     BoardNews,
     CrossingNews,
+    Declare,
     DescribedNews,
     Detach,
     EdgeNews,
+    Ending,
     LogNews,
     LostNews,
     Recording,
     RecordingNews,
 )
-from pinbridge.model import Description
+from pinbridge.model import Description, Limits
+from pinbridge.policy.pins import stricter
 
 ATTACH_TIMEOUT_S = 15.0  # the gateway waits for a board that is still connecting
 CATCH_UP_S = 5.0
@@ -45,18 +48,18 @@ class RemoteConnector(Connector):
         self._board = board
         self._fleet = fleet
         self._on_stop = on_stop
-        self._let_go: Callable[[], None] | None = None
+        self._let_go: list[Callable[[], None]] = []
         self._gateway = ""
         self._line: Line | None = None
         self._driver: RemoteDriver | None = None
 
     async def connect(self, report: Report) -> Driver:
-        self._let_go = self._let_go or self._fleet.use()
+        self._let_go = self._let_go or [self._fleet.use(), self._board.listen(self._on_event)]
         await self.feed.load()
         line, name = await self._fleet.find(self.address.path, self._gateway, report)
         self._gateway = line.gateway
         self._leave(unless=line)
-        driver = self._driver = RemoteDriver(self.context, line, name, self._safe_values)
+        driver = self._driver = RemoteDriver(self.context, line, name, self._endings)
         try:
             async with asyncio.timeout(ATTACH_TIMEOUT_S):
                 await line.join(name, self)
@@ -83,9 +86,8 @@ class RemoteConnector(Connector):
 
     async def close(self) -> None:
         self._leave()
-        if self._let_go:
-            self._let_go()
-            self._let_go = None
+        while self._let_go:
+            self._let_go.pop()()
 
     async def catch_up(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -145,10 +147,19 @@ class RemoteConnector(Connector):
             self._line.leave(self._driver.board, self)
             self._line = None
 
-    def _safe_values(self) -> dict[int, int]:
-        return {
-            number: pin.limits.safe
-            for gate in reversed(self._board.gates)
-            for number, pin in gate.policy.pins.by_number.items()
-            if pin.limits.safe is not None
-        }
+    def _on_event(self, event: Event) -> None:
+        """With each connection and each new client, so that the gateway can see to a relay."""
+        if isinstance(event, Described) and self._line and self._driver:
+            writes = not all(gate.policy.read_only for gate in self._board.gates)
+            if writes and (endings := self._endings()):
+                self._line.tell(Declare(board=self._driver.board, endings=endings))
+
+    def _endings(self) -> dict[int, Ending]:
+        merged: dict[int, Limits] = {}
+        for policy in (gate.policy for gate in self._board.gates):
+            for offered in policy.description.pins if policy.pins.configured else ():
+                number = offered.number
+                if offered.limits.safe is None:
+                    limits = policy.pins.by_number[number].limits
+                    merged[number] = stricter(merged.get(number, limits), limits)
+        return {n: Ending.of(limits) for n, limits in merged.items() if limits.safe is not None}

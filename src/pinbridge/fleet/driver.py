@@ -1,13 +1,13 @@
 """Drives a board by asking its gateway."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from pinbridge.drivers.base import Context, Driver
 from pinbridge.errors import PinbridgeError, choices
 from pinbridge.fleet.line import Line
-from pinbridge.fleet.messages import Attach, CallTool, Halt, MakeSafe, Order, Stop, Watch
-from pinbridge.model import Json, Limits, Mode, Pin, Request
+from pinbridge.fleet.messages import Attach, CallTool, Ending, Halt, MakeSafe, Order, Stop, Watch
+from pinbridge.model import Json, Mode, Pin, Request
 from pinbridge.text import printable
 from pinbridge.vocabulary import WRITERS
 
@@ -18,21 +18,20 @@ class RemoteDriver(Driver):
     ping_interval_s = 3600.0  # the gateway pings the board, and the line watches the gateway
 
     def __init__(
-        self, context: Context, line: Line, board: str, safe: Callable[[], Mapping[int, int]]
+        self, context: Context, line: Line, board: str, endings: Callable[[], dict[int, Ending]]
     ) -> None:
-        """`safe` gives the safe values that this hub's settings declare."""
+        """`endings` gives those of the pins whose safe value only this hub's settings declare."""
         super().__init__(context)
         self.board = board
         self._line = line
-        self._safe = safe
+        self._endings = endings
 
     async def handshake(self) -> None:
         """The description comes as news, ahead of the reply."""
         await self.ask(Attach(board=self.board))
 
     async def call(self, request: Request) -> Json:
-        guard = request.guard
-        limits = request.pin.limits if request.pin and guard else Limits()
+        guard, pin = request.guard, request.pin
         return await self.ask(
             CallTool(
                 board=self.board,
@@ -40,8 +39,7 @@ class RemoteDriver(Driver):
                 arguments=request.arguments,
                 hold=bool(guard and guard.hold),
                 timeout_s=request.timeout_s,
-                safe=limits.safe,
-                max_on_s=limits.max_on_s,
+                ending=Ending.of(pin.limits) if pin and guard else None,
             )
         )
 
@@ -53,13 +51,13 @@ class RemoteDriver(Driver):
             pin=request.pin.number,
             mode=mode,
             value=int(request.arguments[argument]),
-            safe=request.pin.limits.safe,
+            ending=Ending.of(request.pin.limits),
         )
         return (await self.ask(order)).get("state") != "taken_over"
 
     def stop_elsewhere(self, by: str) -> "asyncio.Future[Json] | None":
         try:
-            asked = self.ask(Stop(board=self.board, by=by, safe=dict(self._safe())))
+            asked = self.ask(Stop(board=self.board, by=by, endings=self._endings()))
         except PinbridgeError:
             return None
         return asyncio.ensure_future(_stop_report(asked))

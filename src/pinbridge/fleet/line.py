@@ -171,7 +171,8 @@ class Line:
                 _log.debug("Gateway %s sent samples that make no sense", self.name)
                 return False
             for board, shipment in delivery.boards.items():
-                if board in feeds:
+                # One that has left meanwhile may have a successor, which would store these again.
+                if board in self._members and self._members[board].feed is feeds.get(board):
                     feeds[board].take(self.gateway, shipment)
             return delivery.more and bool(delivery.boards)
         return False

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.model import FULL_DUTY, MAX_PINS, Description, Json, Mode
+from pinbridge.model import FULL_DUTY, MAX_PINS, Description, Json, Limits, Mode
 from pinbridge.text import printable
 
 ROOT = "pinbridge/v1"
@@ -59,6 +59,25 @@ class Fetch(Message):
     next: Annotated[dict[str, Count], Field(max_length=MAX_BOARDS_OFFERED)]
 
 
+class Ending(Message):
+    """The limits that decide how an output ends. `max` and `mode` say what `safe` means."""
+
+    safe: Level | None = None
+    max_on_s: Seconds | None = None
+    max: float | None = None
+    mode: Mode | None = None
+
+    @classmethod
+    def of(cls, limits: Limits) -> "Ending":
+        return cls(safe=limits.safe, max_on_s=limits.max_on_s, max=limits.max, mode=limits.mode)
+
+    def limits(self) -> Limits:
+        return Limits(safe=self.safe, max_on_s=self.max_on_s, max=self.max, mode=self.mode)
+
+
+Endings = Annotated[dict[PinNumber, Ending], Field(max_length=MAX_PINS)]
+
+
 class BoardOrder(Message):
     board: Name
 
@@ -71,14 +90,18 @@ class Detach(BoardOrder):
     kind: Literal["detach"] = "detach"
 
 
+class Declare(BoardOrder):
+    kind: Literal["declare"] = "declare"
+    endings: Endings
+
+
 class CallTool(BoardOrder):
     kind: Literal["call"] = "call"
     tool: Name
     arguments: Fields
     hold: bool = False
     timeout_s: Seconds
-    safe: Level | None = None
-    max_on_s: Seconds | None = None
+    ending: Ending | None = None  # with a write to a pin
 
 
 class MakeSafe(BoardOrder):
@@ -86,13 +109,13 @@ class MakeSafe(BoardOrder):
     pin: PinNumber
     mode: Mode
     value: Level  # what the hub takes to be safe; the gateway says if it is not
-    safe: Level | None = None
+    ending: Ending
 
 
 class Stop(BoardOrder):
     kind: Literal["stop"] = "stop"
     by: Name
-    safe: dict[PinNumber, Level] = Field(default_factory=dict, max_length=MAX_PINS)
+    endings: Endings
 
 
 class Halt(BoardOrder):
@@ -112,7 +135,9 @@ class RecordPin(BoardOrder):
     for_s: Seconds | None = None
 
 
-Order = Open | Fetch | Attach | Detach | CallTool | MakeSafe | Stop | Halt | Watch | RecordPin
+Order = (
+    Open | Fetch | Attach | Detach | Declare | CallTool | MakeSafe | Stop | Halt | Watch | RecordPin
+)
 
 
 class Command(Message):

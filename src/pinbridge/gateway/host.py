@@ -1,15 +1,28 @@
 """What a gateway has to offer each hub that visits it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pinbridge.arguments import shown
+from pinbridge.boards.caller import Owner
 from pinbridge.boards.gate import Gate
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.fleet.messages import Recording
 from pinbridge.gateway.backlog import Backlog
 from pinbridge.hub.hub import Hub
 from pinbridge.hub.places import PerTurn
+
+
+@dataclass(eq=False, slots=True)
+class Visitor(Owner):
+    """A hub, as the owner of outputs. Its name is its machine's, which others may have too."""
+
+    hub_id: str = ""
+
+    def is_same_hub(self, other: Owner) -> bool:
+        """Also on an earlier visit."""
+        return isinstance(other, Visitor) and other.hub_id == self.hub_id
 
 
 class Host(NamedTuple):

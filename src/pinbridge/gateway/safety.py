@@ -8,18 +8,32 @@ import asyncio
 from pinbridge.boards.gate import Gate
 from pinbridge.boards.stopping import begin_stop, finish_stop, halt_firmware, include_the_rest
 from pinbridge.errors import Code, PinbridgeError
-from pinbridge.fleet.messages import MakeSafe, Stop
-from pinbridge.gateway.wishes import Wishes
+from pinbridge.events import Described
+from pinbridge.fleet.messages import Declare, MakeSafe, Stop
+from pinbridge.gateway.host import Visitor
+from pinbridge.gateway.wishes import Wishes, not_taken_on
 from pinbridge.hub.hub import Hub
-from pinbridge.model import Json
-from pinbridge.policy.levels import safe_drive
+from pinbridge.model import FULL_DUTY, Json, Mode
+from pinbridge.policy.levels import Drive, safe_drive
 from pinbridge.policy.pins import pin_phrase
 
 
-async def stop(hub: Hub, wishes: Wishes, order: Stop, visitor: str) -> Json:
-    board, by = wishes.gate.board, f"{order.by}, through {visitor}"
-    for number, safe in order.safe.items() if board.description else ():
-        wishes.take(number, safe)
+def declare(wishes: Wishes, order: Declare) -> list[str]:
+    """Take on a hub's safe values, and drive those that are high. Says which were not taken."""
+    own = wishes.gate.policy
+    declined = [
+        not_taken_on(own.pins.resolve(number))
+        for number, ending in order.endings.items()
+        if not wishes.take(number, ending) and ending.safe
+    ]
+    wishes.gate.board.emit(Described(own.description))  # as for any new client
+    return declined
+
+
+async def stop(hub: Hub, wishes: Wishes, order: Stop, visitor: Visitor) -> Json:
+    board, by = wishes.gate.board, f"{order.by}, through {visitor.name}"
+    for number, ending in order.endings.items() if board.description else ():
+        wishes.take(number, ending)
     attempts = begin_stop(board, by)
     hub.approvals.withdraw_all(board.name)
     hub.jobs.stop_on(board)
@@ -33,10 +47,10 @@ async def stop(hub: Hub, wishes: Wishes, order: Stop, visitor: str) -> Json:
     return {"safe": made_safe, "unknown": " ".join(unknown).removeprefix(": ")}
 
 
-async def make_safe(wishes: Wishes, order: MakeSafe, visitor: str) -> Json:
+async def make_safe(wishes: Wishes, order: MakeSafe, visitor: Visitor) -> Json:
     board = wishes.gate.board
     await wishes.gate.ready()
-    wishes.take(order.pin, order.safe)
+    wishes.take(order.pin, order.ending)
     pin = wishes.gate.policy.pins.resolve(order.pin)
     if not wishes.gate.policy.read_only:
         include_the_rest(board, only=pin.number)
@@ -45,24 +59,30 @@ async def make_safe(wishes: Wishes, order: MakeSafe, visitor: str) -> Json:
         if wishes.gate.policy.read_only or not pin.limits.allow or order.value:
             raise _refused(f"Pin {pin_phrase(pin)} was left as it is")
         return {"state": "safe"}
-    if output.owner and output.owner.name != visitor and not output.due:
+    if output.owner and not visitor.is_same_hub(output.owner) and not output.due:
         return {"state": "taken_over"}
     own = safe_drive(output.pin, output.drive.mode)
     # It goes ahead even if the hub leaves meanwhile.
-    report = await asyncio.shield(board.outputs.make_safe(output, f"{visitor} asked for that"))
-    if own is None or (own.wire_level != order.value and own.mode is order.mode):
+    report = await asyncio.shield(board.outputs.make_safe(output, f"{visitor.name} asked for that"))
+    if own is None or not _is_as_expected(own, order):
         raise _refused(f"Pin {pin_phrase(pin)} went to its own safe state, not to {order.value}")
     return report
 
 
-async def halt(gate: Gate, visitor: str) -> Json:
+async def halt(gate: Gate, visitor: Visitor) -> Json:
     """The firmware's stop handler ends everything, so it waits for the last owner."""
     owners = gate.board.outputs.custom.values()
-    others = any(by is None or not (by.ended or by.name == visitor) for by in owners)
+    others = any(by is None or not (by.ended or visitor.is_same_hub(by)) for by in owners)
     if others or (await gate.ready()).read_only:
         return {"halted": False}
     _, outcome = halt_firmware(gate.board)
     return {"halted": (await asyncio.shield(outcome))["state"] == "safe"}
+
+
+def _is_as_expected(drive: Drive, order: MakeSafe) -> bool:
+    """High and low are the two ends of PWM, but no angle is either."""
+    level = FULL_DUTY * order.value if order.mode is Mode.OUTPUT else order.value
+    return (drive.mode is Mode.SERVO, drive.level) == (order.mode is Mode.SERVO, level)
 
 
 def _refused(what: str) -> PinbridgeError:

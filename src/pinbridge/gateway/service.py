@@ -21,6 +21,7 @@ from pinbridge.fleet.messages import (
     Bye,
     Closed,
     Command,
+    Failure,
     Hello,
     Message,
     Offer,
@@ -28,8 +29,8 @@ from pinbridge.fleet.messages import (
     Reply,
 )
 from pinbridge.gateway.backlog import Backlog
-from pinbridge.gateway.host import Host, running_recordings
-from pinbridge.gateway.visit import Visit, is_fresh
+from pinbridge.gateway.host import Host, Visitor, running_recordings
+from pinbridge.gateway.visit import Visit, is_fresh, too_late
 from pinbridge.history.clock import steady_time
 from pinbridge.hub.hub import Hub
 from pinbridge.hub.places import PerTurn
@@ -101,6 +102,10 @@ class Gateway(BrokerClient):
                 pass  # a duplicate, or overtaken by a later one
             case Command(order=Open(name=name)) if is_fresh(message):
                 self._begin(peer, name, message.n)
+            case Command(order=Open(), n=number):
+                # It may only have misjudged our clock, by an offer that was held up.
+                self.send(peer, self.greeting())
+                self.send(peer, Reply(n=number, failure=Failure.of(too_late())))
             case Command(session=session) if visit and session == visit.session:
                 visit.take(message)
             case Command(session=session):
@@ -110,7 +115,8 @@ class Gateway(BrokerClient):
         self._end(peer, "began anew")
         if len(self._visits) < MAX_VISITS:
             send = functools.partial(self.send, peer)
-            visit = self._visits[peer] = Visit(self._host, f"the hub on {name}", number, send)
+            visitor = Visitor(f"the hub on {name}", hub_id=peer)
+            visit = self._visits[peer] = Visit(self._host, visitor, number, send)
             send(Reply(n=number, result={"session": visit.session}))
             self._report(f"The hub on {name} has joined.")
 

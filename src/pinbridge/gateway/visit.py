@@ -4,9 +4,10 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from pinbridge.boards.caller import Caller, Owner
+from pinbridge.boards.caller import Caller
 from pinbridge.boards.gate import Gate
 from pinbridge.boards.stopping import release_owner
 from pinbridge.errors import Code, PinbridgeError, internal_error
@@ -16,10 +17,12 @@ from pinbridge.fleet.messages import (
     BoardOrder,
     CallTool,
     Command,
+    Declare,
     Detach,
     Failure,
     Fetch,
     Halt,
+    LogNews,
     MakeSafe,
     Message,
     RecordPin,
@@ -28,7 +31,7 @@ from pinbridge.fleet.messages import (
     Watch,
 )
 from pinbridge.gateway import safety
-from pinbridge.gateway.host import Host
+from pinbridge.gateway.host import Host, Visitor
 from pinbridge.gateway.news import News
 from pinbridge.gateway.wishes import Wishes
 from pinbridge.history.clock import steady_time
@@ -45,16 +48,25 @@ def is_fresh(command: Command) -> bool:
     return -MAX_CLOCK_LEAD_S <= steady_time() - command.at <= MAX_TRANSIT_S
 
 
+def too_late() -> PinbridgeError:
+    return PinbridgeError(
+        Code.BUSY, f"The command took over {MAX_TRANSIT_S:g} s to arrive. Nothing was sent."
+    )
+
+
 class Visit:
-    def __init__(self, host: Host, name: str, number: int, send: Callable[[Message], None]) -> None:
-        self.name = name
+    def __init__(
+        self, host: Host, visitor: Visitor, number: int, send: Callable[[Message], None]
+    ) -> None:
+        self.name = visitor.name
         self.session = secrets.token_hex(8)
         self.last_number = number
         self.silent_ticks = 0
         self.news = News(host, send)
         self._host = host
         self._send = send
-        self._owners = {holds: Owner(name, holds) for holds in (False, True)}
+        self._visitor = visitor
+        self._holder = replace(visitor, holds=True)
         self._wishes: dict[str, Wishes] = {}
         self._running: set[asyncio.Task[None]] = set()
 
@@ -77,12 +89,11 @@ class Visit:
             task.cancel()
         for board in list(self.news.attached):
             self.news.detach(board)
-        for owner in self._owners.values():
-            owner.ended = True
+        self._visitor.ended = self._holder.ended = True
         for wishes in self._wishes.values():
             wishes.withdraw()
         boards = [wishes.gate.board for wishes in self._wishes.values()]
-        return asyncio.gather(*(release_owner(b, self._owners[False], why) for b in boards))
+        return asyncio.gather(*(release_owner(b, self._visitor, why) for b in boards))
 
     async def _answer(self, command: Command) -> None:
         try:
@@ -112,16 +123,22 @@ class Visit:
                 self.news.detach(order.board)
                 return {}
             case Stop():
-                return await safety.stop(hub, wishes, order, self.name)
+                return await safety.stop(hub, wishes, order, self._visitor)
             case MakeSafe():
-                return await safety.make_safe(wishes, order, self.name)
+                return await safety.make_safe(wishes, order, self._visitor)
             case Halt():
-                return await safety.halt(own, self.name)
+                return await safety.halt(own, self._visitor)
         self._check_in_time(command, order.board)
         match order:
+            case Declare():
+                for problem in safety.declare(wishes, order):
+                    self._send(LogNews(board=order.board, notice="unsafe", text=problem))
+                return {}
             case CallTool():
-                wishes.take(order.arguments.get("pin"), order.safe, order.max_on_s)
-                caller = Caller(self._owners[order.hold], start_by=command.at + order.timeout_s)
+                if order.ending:
+                    wishes.take_for_write(order.tool, order.arguments, order.ending)
+                owner = self._holder if order.hold else self._visitor
+                caller = Caller(owner, start_by=command.at + order.timeout_s)
                 return await wishes.gate.call(order.tool, order.arguments, caller)
             case Watch():
                 return {"reports": await self._watch(order, own)}
@@ -130,10 +147,7 @@ class Visit:
 
     def _check_in_time(self, command: Command, board: str) -> None:
         if not is_fresh(command):
-            raise PinbridgeError(
-                Code.BUSY,
-                f"The command took over {MAX_TRANSIT_S:g} s to arrive. Nothing was sent.",
-            )
+            raise too_late()
         if board not in self.news.attached:
             raise PinbridgeError(Code.OFFLINE, "The board was lost or reset. Nothing was sent.")
 

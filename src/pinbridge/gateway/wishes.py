@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from pinbridge.boards.gate import Gate
 from pinbridge.config.settings import BoardSettings, PinSettings
-from pinbridge.errors import PinbridgeError
-from pinbridge.model import OUTPUT_MODES, Limits, Pin
-from pinbridge.policy.levels import request_to_drive, safe_drive
+from pinbridge.errors import Code, PinbridgeError
+from pinbridge.fleet.messages import Ending
+from pinbridge.model import FULL_DUTY, OUTPUT_MODES, Json, Limits, Mode, Pin
+from pinbridge.policy.levels import allows_mode, request_to_drive, safe_drive
+from pinbridge.policy.pins import pin_phrase, stricter
 from pinbridge.policy.rules import Policy
 
 
@@ -17,23 +19,35 @@ class Wishes:
         self.gate = self._own = own
         self._limits: dict[int, Limits] = {}
 
-    def take(self, alias: object, safe: int | None, max_on_s: float | None = None) -> None:
+    def take(self, alias: object, ending: Ending) -> bool:
+        """False if the gateway keeps its own safe value for that pin."""
         policy = self._own.policy
         pin = policy.pins.find(alias)
         if pin is None:
+            return True
+        wished = stricter(pin.limits, ending.limits())
+        granted = wished == pin.limits or _may_choose(policy, pin, wished)
+        if not granted:
+            wished = replace(pin.limits, max_on_s=wished.max_on_s)
+        if wished != self._limits.get(pin.number, pin.limits):
+            self._limits[pin.number] = wished
+            if self.gate is self._own:
+                self.gate = self._own.with_more_rules(self._rules)
+                # So that a stop or a reset at the gateway uses these safe values too.
+                self.gate.board.gates.append(self.gate)
+            self.gate.rules_changed()
+        return granted
+
+    def take_for_write(self, tool: str, arguments: Json, ending: Ending) -> None:
+        """Refuses to start an output that would not end as the hub's config says."""
+        if self.take(arguments.get("pin"), ending):
             return
-        before = self._limits.get(pin.number, Limits())
-        if safe in (None, before.safe) or not _could_be_written(policy, pin, safe):
-            safe = before.safe
-        wished = Limits(safe=safe, max_on_s=None if max_on_s == pin.limits.max_on_s else max_on_s)
-        if wished == before:
-            return
-        self._limits[pin.number] = wished
-        if self.gate is self._own:
-            self.gate = self._own.with_more_rules(self._rules)
-            # So that a stop at the gateway uses these safe values too.
-            self.gate.board.gates.append(self.gate)
-        self.gate.rules_changed()
+        decision = self.gate.policy.decide(tool, arguments)
+        pin, drive = decision.request.pin, decision.drive
+        if pin and drive:
+            expected = safe_drive(replace(pin, limits=ending.limits()), drive.mode)
+            if safe_drive(pin, drive.mode) != expected:
+                raise PinbridgeError(Code.INVALID_CONFIG, f"{not_taken_on(pin)} Nothing was sent.")
 
     def withdraw(self) -> None:
         if self.gate is not self._own:
@@ -49,13 +63,23 @@ class Wishes:
         return [BoardSettings(own.id, own.board.address, pins=pins)]
 
 
-def _could_be_written(policy: Policy, pin: Pin, safe: int | None) -> bool:
+def not_taken_on(pin: Pin) -> str:
+    return (
+        f"Pin {pin_phrase(pin)} has limits that rule out the safe state in the hub's config. "
+        "Declare its `safe` and `mode` in the gateway's config."
+    )
+
+
+def _may_choose(policy: Policy, pin: Pin, wished: Limits) -> bool:
     """Safe writes pass no gate, so a hub may only choose a value that it could hold anyway."""
     if pin.limits.safe is not None or pin.limits.max_on_s:
         return False
-    wished = replace(pin, limits=replace(pin.limits, safe=safe))
-    drives = filter(None, (safe_drive(wished, mode) for mode in pin.modes & OUTPUT_MODES))
-    requests = (request_to_drive(wished, drive, 0) for drive in drives)
+    modes = {mode for mode in OUTPUT_MODES if allows_mode(pin.limits, mode)}
+    if wished.safe in (1, FULL_DUTY):
+        modes.add(Mode.OUTPUT)  # how a stop drives such a pin, if nothing has used it yet
+    pin = replace(pin, limits=wished)
+    drives = filter(None, (safe_drive(pin, mode) for mode in modes & pin.modes))
+    requests = (request_to_drive(pin, drive, 0) for drive in drives)
     try:
         return not any(policy.decide(r.tool.name, r.arguments).needs_approval for r in requests)
     except PinbridgeError:

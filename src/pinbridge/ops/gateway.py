@@ -29,11 +29,12 @@ async def serve_gateway(
     """Offer this client's boards to a broker until cancelled. Progress says what happens."""
     from pinbridge.gateway.service import Gateway
 
-    address = parse_address(broker)
-    if not address.is_remote or address.path:
+    names_broker = broker.strip().lower().startswith(("mqtt://", "mqtts://"))
+    if not names_broker or (address := parse_address(broker)).path:
         raise PinbridgeError(
             Code.INVALID_CONFIG,
-            f"{address} is no broker. Give mqtt://HOST:PORT or mqtts://HOST:PORT.",
+            "That is no broker. Give mqtt://HOST:PORT or mqtts://HOST:PORT, and name each board "
+            "with --device NAME=PORT.",
         )
     gates = _gates_to_offer(call.session, only.splitlines())
     lines: asyncio.Queue[str] = asyncio.Queue(MAX_UNSHOWN_LINES)
