@@ -2,6 +2,8 @@
 
 import contextlib
 
+import psutil
+
 from tests.support import failure, local_client, until
 
 BENCHES = ["sim://mcpu", "sim://firmata"]
@@ -44,3 +46,14 @@ async def printed(client, job_id, text):
 
 async def finish(client, job_id):
     return await client.op("job", id=job_id, action="wait")
+
+
+def sandboxes(hub=None):
+    return [child for child in (hub or psutil.Process()).children() if is_alive(child)]
+
+
+def is_alive(sandbox):
+    """A killed one may wait a few seconds to be reaped."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sandbox.name() == "monty" and sandbox.status() != psutil.STATUS_ZOMBIE
+    return False

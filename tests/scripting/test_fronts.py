@@ -6,9 +6,12 @@ import signal
 import subprocess
 
 import mcp_types as types
+import psutil
 import pytest
 from mcp import MCPError
 
+from pinbridge.client.attach import ask_running_hub
+from tests.scripting.helpers import is_alive, sandboxes
 from tests.support import (
     COMMAND,
     PROTOCOL_MODES,
@@ -88,6 +91,7 @@ async def test_the_listing_is_small_and_the_prompts_take_arguments():
     [
         ("print('a\\x1b[2J', end='')\n{'passed': True}", 0, 'a [2J\n{"passed": true}\n'),
         ("{'passed': False}", 1, '{"passed": false}\n'),
+        ("result = {'passed': None}\ngpio_write(13, False)", 1, '{"passed": null}\n'),
         ("gpio_write(13, True)\nassert 1 > 2", 1, "b  led  safe\n"),
     ],
 )
@@ -120,3 +124,16 @@ def test_run_prints_as_it_goes_and_ctrl_c_makes_outputs_safe():
         process.send_signal(signal.SIGINT)
         assert process.stdout.read() == "b  led  safe\n"
     assert process.returncode == 130
+
+
+async def test_a_killed_hub_fails_the_run_and_leaves_no_sandbox():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "run", "-", *BENCH], text=True, **pipes) as process:
+        process.stdin.write("print('on')\nsleep(100)")
+        process.stdin.close()
+        assert process.stdout.readline() == "on\n"
+        hub = psutil.Process(ask_running_hub("status")["pid"])
+        [sandbox] = sandboxes(hub)
+        hub.kill()
+        assert process.wait() == 1
+    await until(lambda: not is_alive(sandbox))

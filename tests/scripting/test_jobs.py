@@ -1,16 +1,23 @@
 """However a script ends, its outputs are accounted for."""
 
 import asyncio
-import contextlib
 
-import psutil
 import pytest
 
 from pinbridge.errors import Code
 from pinbridge.ops import scripts
-from pinbridge.scripting import jobs, sandbox
+from pinbridge.scripting import functions, jobs, sandbox
 from pinbridge.virtual.bench import HEATER, LAMP, LED
-from tests.scripting.helpers import BENCHES, failure_of, finish, on_bench, result_of, run, start
+from tests.scripting.helpers import (
+    BENCHES,
+    failure_of,
+    finish,
+    on_bench,
+    result_of,
+    run,
+    sandboxes,
+    start,
+)
 from tests.support import LocalClient, configure, failure, until
 
 HEAT = "pwm_write('heater', 200, hold=True)\nprint('on')\n"
@@ -20,16 +27,6 @@ WAYS_TO_GO_ON = [
     "while True: pwm_write('heater', 200, hold=True)",
     "while True:\n  try: sleep(100)\n  except BaseException: pwm_write('heater', 255)",
 ]
-
-
-def sandboxes():
-    """A killed one may wait a few seconds to be reaped."""
-    alive = []
-    for child in psutil.Process().children():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if child.name() == "monty" and child.status() != psutil.STATUS_ZOMBIE:
-                alive.append(child)
-    return alive
 
 
 @pytest.mark.parametrize("address", BENCHES)
@@ -45,6 +42,34 @@ async def test_a_failure_gives_the_line_the_output_and_the_pins(address):
     assert error.details["pins"] == [
         {"device": "b", "pin": 6, "name": "heater", "was": 200, "state": "safe", "value": 0}
     ]
+
+
+@pytest.mark.parametrize(
+    ("code", "may_have_run"),
+    [
+        ("pwm_write('lamp', 300)", False),
+        ("call('call_tool', tool='gpio_write', arguments={'pin': 99, 'value': 1})", False),
+        ("try: gpio_write(99, 1)\nexcept BoardError: 1 / 0", False),
+        ("pwm_write('lamp', 1)\npwm_write('lamp', 300)", True),
+    ],
+)
+async def test_a_script_whose_calls_were_all_refused_has_not_run(client, code, may_have_run):
+    assert (await failure_of(client, code)).may_have_run is may_have_run
+
+
+async def test_a_script_rests_after_costly_calls(client, monkeypatch):
+    monkeypatch.setattr(sandbox, "REST_PER_ITEM_S", 1e-5)
+    code = "t = now()\ntry: sleep([0] * 10_000)\nexcept BoardError: pass\nnow() - t"
+    assert await result_of(client, code) >= 0.099
+    monkeypatch.setattr(functions, "CHART_REST", 1e6)
+    job_id = await start(client, "for n in range(5):\n    plot([1, 2])\n    print(n)")
+
+    async def rests():
+        return "notes" in await client.op("job", id=job_id)
+
+    await until(rests)
+    await asyncio.sleep(0.1)
+    assert (await client.op("job", id=job_id))["output"] == "0\n1\n2\n3\n"
 
 
 async def test_on_success_outputs_pass_to_the_client(client, bench):
@@ -233,5 +258,6 @@ async def test_a_cancelled_job_withdraws_its_question(home):
     configure(home, "sim://mcpu", "[pins.5]\napproval = true")
     async with on_bench() as client:
         report = await run(client, "pwm_write(5, 7)")
-        await client.op("job", id=report["id"], action="cancel")
+        cancelled = await client.op("job", id=report["id"], action="cancel")
+        assert cancelled["error"]["may_have_run"] is False
         assert (await client.op("pending_approvals"))["approvals"] == []

@@ -17,6 +17,9 @@ from tests.scripting.helpers import failure_of, result_of, run
 WORKS = [
     ("x = 2\nx * 3", 6),
     ("result = {'a': 1}", {"a": 1}),
+    ("result = {'passed': False}\npwm_write('lamp', 0)", {"passed": False}),
+    ("result = gpio_read(2)\nresult['pin']", 2),
+    ("result: int = 4", 4),
     ("if True:\n    return 5", 5),
     ("print('no result')", None),
     ("```python\n1 + 1\n```", 2),
@@ -29,6 +32,11 @@ WORKS = [
     ("g = (x for x in [4, 5])\nnext(g), next(g), next(g, 0), next(iter('a'))", [4, 5, 0, "a"]),
     ("int.from_bytes(bytearray([255, 0]), 'big', signed=True)", -256),
     ("import struct\nstruct.unpack('<h', struct.pack('<h', -2))", [-2]),
+    ("raise SystemExit(0)\n1 / 0", None),
+    ("d = {1: 2}  # it's\n'key=d.get)', f'key=d.get, {max(d, key=d.get)}'", ["key=d.get)", "key=d.get, 1"]),  # noqa: E501
+    ("'''a\n'sys.exit(''', int.from_bytes([1])", ["a\n'sys.exit(", 1]),
+    ("import statistics\nstatistics.correlation([1, 2], [5, 3])", -1),
+    ("import statistics\nfit = statistics.linear_regression([0, 1], [1, 3])\n[*fit], fit.slope", [[2, 1], 2]),  # noqa: E501
     ("import sys\nsys.exit(0)\n1 / 0", None),
     ("(await call('gpio_read', pin='button'))['value']", False),
     ("await sleep(0.001)\nawait wait_until(lambda: 7)", 7),
@@ -52,6 +60,8 @@ WORKS = [
 
 EXPLAINED = [
     ("import numpy", "Modules: math"),
+    ("b = bytearray(2); b[0] = 1", "Use a list"),
+    ("import statistics; statistics.correlation([1, 1], [1, 2])", "constant"),
     ("from pinbridge import call", "need no import"),
     ("call('adc_read', pin='light') > 5", "['value']"),
     ("f\"{call('adc_read', pin='light'):.1f}\"", "['value']"),

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from pinbridge.virtual.bench import BRIGHTEST_ANGLE, ROOM_CELSIUS
+from pinbridge.virtual.serve import on_pty
+from tests.mcpu.stock import StockMcpu
 from tests.rig.avr import EmulatedBoard
-from tests.scripting.helpers import BENCHES
+from tests.scripting.helpers import BENCHES, on_bench, start
 from tests.support import answer, mcp_client, until
 
 ROOT = Path(__file__).parents[2]
@@ -126,3 +128,19 @@ async def test_a_short_tap_lights_the_led_on_standard_firmata(uno, home):
         report = await answer(client, "job", id=job["id"], action="wait")
         assert report["error"]["cause"] in ("offline", "reset")
         assert [(pin["name"], pin["state"]) for pin in report["pins"]] == [("led", "unknown")]
+
+
+async def test_the_button_recipe_polls_stock_mcpu_and_says_so():
+    async with on_pty(StockMcpu) as (port, board), on_bench(f"{port}?protocol=mcpu") as client:
+        led, button = board.pins[:2]
+        job_id = await start(client, "wait_edge(2, timeout_s=0)\nprint()\n" + recipe("button_led"))
+        for level in (1, 0, 1):
+            button.value = level
+            await until(lambda level=level: led.value == level)
+        report = await client.op("job", id=job_id, action="cancel")
+        assert (led.value, report["output"].count("pressed at")) == (0, 2)
+        assert "does not report edges of button" in report["notes"][0]
+        await asyncio.sleep(0.1)
+        polls = sum(request["method"] == "gpio_read" for request in board.requests)
+        await asyncio.sleep(0.1)
+        assert sum(request["method"] == "gpio_read" for request in board.requests) == polls

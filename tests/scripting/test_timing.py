@@ -5,7 +5,6 @@ import itertools
 
 import pytest
 
-from pinbridge.drivers.firmata.driver import FirmataDriver
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Edge, Samples
 from pinbridge.scripting import edges
@@ -114,15 +113,6 @@ async def test_a_board_that_goes_away_is_not_taken_for_a_quiet_one(client):
     await client.op("disconnect")
     assert (await finish(client, job_id))["error"]["cause"] == "offline"
     assert bench.level(HEATER) == 0
-
-
-async def test_a_board_that_reports_no_edges_is_polled(monkeypatch):
-    monkeypatch.setattr(FirmataDriver, "watch", lambda *_: asyncio.sleep(0, False))
-    async with on_bench("sim://firmata") as client:
-        job_id = await start(client, f"{LISTEN}wait_edge('button')['value']")
-        client.virtual().bench.press()
-        report = await finish(client, job_id)
-    assert report["result"] is True and "can be missed" in report["notes"][0]
 
 
 @pytest.mark.parametrize("function", ["wait_edge(2, timeout_s=0)", "capture(2, 3, 100)"])

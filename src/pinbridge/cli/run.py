@@ -46,7 +46,7 @@ INTERRUPTED = 130
 def run(file: TextIO, timeout: float, plot: Path | None) -> None:
     """Run a script (- reads it from stdin). Its outputs go safe at the end, unless held.
 
-    Exits with 1 if the script fails, or if its result is False or has "passed": False.
+    Exits with 1 if the script fails, or if its result is False or has a "passed" that is not true.
     """
     code = file.read()
     if plot and not plot.parent.is_dir():
@@ -108,5 +108,6 @@ def _show_report(report: Json) -> None:
 
 def _says_failed(result: object) -> bool:
     if isinstance(result, dict):
-        return any(result.get(key) is False for key in ("passed", "pass"))
+        # `edge and edge["t"] < 1` gives None, which is no pass.
+        return not all(result.get(key, True) for key in ("passed", "pass"))
     return result is False

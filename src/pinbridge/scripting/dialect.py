@@ -1,6 +1,8 @@
 """Bridges the Python that people and models write, and the subset that the sandbox runs."""
 
+import functools
 import re
+import statistics
 import struct
 import textwrap
 from collections.abc import Callable
@@ -83,12 +85,20 @@ every, BoardError, bytearray = _Every, RuntimeError, bytes
 _FENCE = re.compile(r"\A(\s*)```\w*[ \t]*(\n.*?)```\s*\Z", re.DOTALL)
 _RESPELLINGS = {
     r"(?<![\w.])int\.from_bytes\(": "int_from_bytes(",
-    r"(?<![\w.])sys\.exit\(": "sys_exit(",
+    r"(?<![\w.])(sys\.exit|raise +SystemExit)\(": "sys_exit(",
+    r"(?<![\w.])statistics\.(correlation|linear_regression)\(": r"statistics_\1(",
     # The methods of built-in types can be called, but not passed.
     r"\bkey ?= ?([\w.]+)\.get(?= *[,)])": r"key=lambda _k: \1.get(_k)",
     r"\bkey ?= ?([\w.]+)\.__getitem__(?= *[,)])": r"key=lambda _k: \1[_k]",
 }
-_AWAITED_PRELUDE = re.compile(r"\bawait +(?=(plot|wait_until)\()")
+_AWAITED_PRELUDE = r"\bawait +(?=(plot|wait_until)\()"
+# A comment or a string. One that is never closed matches too, so that the search stays linear.
+_TEXT = re.compile(
+    r"""(\#[^\n]*|(?:\b[rR]?[fF][rR]?)?(?:"{3}(?:\\.|.)*?(?:"{3}|\Z)|'{3}(?:\\.|.)*?(?:'{3}|\Z)"""
+    r"""|"(?:\\.|[^"\n])*"?|'(?:\\.|[^'\n])*'?))""",
+    re.DOTALL,
+)
+_FIELD = re.compile(r"(?<!\{)(\{[^{}]*\})")  # of an f-string
 
 _HINTS = {
     r"No module named": (
@@ -110,6 +120,7 @@ _HINTS = {
     ),
     r"'NoneType' object is not subscriptable": "wait_edge gives None when its time runs out.",
     r"^AttributeError: (module|type object|'int')": "The sandbox has a subset of Python.",
+    r"'bytes' object (does not support item|has no attribute '(append|extend))": "Use a list.",
     r"no attribute 'to_bytes'": "Use struct.pack.",
     r"'RuntimeError' object has no attribute": "str(error) is its code, a colon and its message.",
     r"^PermissionError|not supported in this environment": (
@@ -138,11 +149,21 @@ def tidy(code: str) -> str:
 
 def respell(code: str) -> str:
     """Common idioms that the sandbox lacks, in words that it has."""
-    for idiom, spelling in _RESPELLINGS.items():
-        code = re.sub(idiom, spelling, code)
-    if re.search(r"async def (plot|wait_until)\b", code):
-        return code
-    return _AWAITED_PRELUDE.sub("", code)
+    has_own = re.search(r"async def (plot|wait_until)\b", code)
+    for idiom, spelling in (_RESPELLINGS | ({} if has_own else {_AWAITED_PRELUDE: ""})).items():
+        if (pattern := re.compile(idiom)).search(code):
+            code = _outside_text(code, functools.partial(pattern.sub, spelling))
+    return code
+
+
+def _outside_text(code: str, change: Callable[[str], str]) -> str:
+    pieces = _TEXT.split(code)
+    pieces[::2] = map(change, pieces[::2])
+    pieces[1::2] = [
+        text if text[0] in "#'\"" else _FIELD.sub(lambda field: change(field[0]), text)
+        for text in pieces[1::2]
+    ]
+    return "".join(pieces)
 
 
 def hint_for(problem: str) -> str:
@@ -191,6 +212,8 @@ class ExitError(Exception):
 
 STAND_INS: dict[str, Callable[..., Any]] = {
     "int_from_bytes": _from_bytes,
+    "statistics_correlation": statistics.correlation,
+    "statistics_linear_regression": statistics.linear_regression,
     "sys_exit": _exit,
     "exit": _exit,
     "quit": _exit,

@@ -31,6 +31,7 @@ Beat = tuple[float, float, int, int]  # time into the loop, its start, place on 
 
 SHORTEST_PERIOD_S = 0.001
 SLOW_SHARE = 0.9  # a capture slower than this share of its rate gets a note
+CHART_REST = 3  # times as long as the drawing took
 
 _EDGE = Parameter("edge", "string", choices=("any", "rising", "falling"))
 _LEVELS = {"any": None, "rising": True, "falling": False}
@@ -50,7 +51,7 @@ class Functions:
     ) -> None:
         self.notes = Notes()
         self.charts = charts.Charts()
-        self.has_called = False
+        self.calls = 0  # begun, and not known to have been refused
         self.used_simulation = False
         self._session = session
         self._caller = caller
@@ -122,8 +123,15 @@ class Functions:
         return await self._send(self._gate(device), tool, arguments)
 
     async def _send(self, gate: Gate, tool: str, arguments: Mapping[str, Any]) -> Json:
-        self.has_called = True
-        return await gate.call(tool, arguments, self._caller)
+        return await self._counted(gate.call(tool, arguments, self._caller))
+
+    async def _counted(self, call: Awaitable[Json]) -> Json:
+        self.calls += 1
+        try:
+            return await call
+        except PinbridgeError as error:
+            self.calls -= not error.may_have_run
+            raise
 
     async def _is_custom_tool(self, name: str, arguments: Mapping[str, Any]) -> bool:
         try:
@@ -138,12 +146,12 @@ class Functions:
         positional = [parameter for parameter in parameters if parameter.name != "device"]
         if len(positional) < len(parameters) and args[1:] and str(args[0]) in self._session.gates:
             args, kwargs = args[1:], kwargs | {"device": args[0]}
-        self.has_called = True
+        began = self.now()
         running = run(self._caller, _by_name(name, positional, args, kwargs))
         # A stop ends this script too, and has to outlive it.
-        result = await (asyncio.shield(running) if name == "stop_all" else running)
+        result = await self._counted(asyncio.shield(running) if name == "stop_all" else running)
         if "image_png" in result:
-            self._keep_chart(base64.b64decode(result.pop("image_png")))
+            await self._keep_chart(base64.b64decode(result.pop("image_png")), began)
         return result
 
     async def _sleep(self, seconds: float) -> None:
@@ -218,11 +226,14 @@ class Functions:
     ) -> None:
         y = {label: y} if label and isinstance(y, list | tuple) else y
         labels = map(str, (title, xlabel, ylabel))
-        self._keep_chart(await asyncio.to_thread(charts.draw, x, y, *labels))
+        began = self.now()
+        await self._keep_chart(await asyncio.to_thread(charts.draw, x, y, *labels), began)
 
-    def _keep_chart(self, png: bytes) -> None:
+    async def _keep_chart(self, png: bytes, began: float) -> None:
         if not self.charts.add(png):
             self.notes.once(f"Only the last {charts.MAX_CHARTS} charts are shown.")
+            # The hub draws them, so a loop of charts would slow every other client.
+            await asyncio.sleep(CHART_REST * (self.now() - began))
 
     async def _pin(self, device: str | None, alias: object) -> tuple[Gate, Pin]:
         gate = self._gate(device)

@@ -70,8 +70,7 @@ class Job:
 
     def question(self) -> str | None:
         """What a person has yet to approve."""
-        pending = self.session.hub.approvals.pending()
-        return next((t.question for t in pending if t.client == self.owner.name), None)
+        return next(iter(self._questions()), None)
 
     @property
     def elapsed_s(self) -> float:
@@ -101,6 +100,10 @@ class Job:
             return report | _present(line=self._sandbox.line, waiting_for_approval=self.question())
         self.collected = True
         return report
+
+    def _questions(self) -> list[str]:
+        pending = self.session.hub.approvals.pending()
+        return [ticket.question for ticket in pending if ticket.client == self.owner.name]
 
     def _print(self, text: str) -> None:
         self.output.add(text)
@@ -149,7 +152,7 @@ class Job:
             return
         self.owner.ended = True
         self._ending, self.error = state, error
-        error.may_have_run = self._functions.has_called
+        error.may_have_run = self._functions.calls > len(self._questions())
         why = f"{self.owner.name} {'was cancelled' if state == 'cancelled' else 'failed'}"
         # Marked before any await: a client that is leaving gives up its boards next.
         self._left_on = [

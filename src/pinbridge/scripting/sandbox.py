@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import statistics
 import struct
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -10,7 +11,7 @@ import pydantic_monty as monty
 
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.scripting import dialect
-from pinbridge.scripting.values import fits
+from pinbridge.scripting.values import size_of
 from pinbridge.text import printable
 
 MAX_MEMORY_BYTES = 64 * 2**20
@@ -18,6 +19,8 @@ MAX_COMPUTING_S = 10.0  # between two calls or sleeps
 MAX_CONCURRENT_CALLS = 256
 MAX_ARGUMENT_ITEMS = 20_000
 MAX_PLOTTED_ITEMS = 250_000
+FREE_ITEMS = 500
+REST_PER_ITEM_S = 1e-6  # several times what taking one in costs the hub
 
 _LIMITS: monty.ResourceLimits = {
     "max_memory": MAX_MEMORY_BYTES,
@@ -73,11 +76,7 @@ class Sandbox:
                 ) as session,
             ):
                 await session.feed_run(dialect.PRELUDE)
-                value = await self._evaluate(session, self._code)
-                # Many scripts end with `result = ...`.
-                if value is None and re.search(r"^[ \t]*result *=[^=]", self._code, re.MULTILINE):
-                    return await self._result_variable(session)
-                return value
+                return await _result(session, await self._evaluate(session, self._code))
         except monty.MontyError as error:
             if isinstance(error.exception(), SystemExit) and not str(error.exception()):
                 return None
@@ -85,10 +84,6 @@ class Sandbox:
         finally:
             for task in self._concurrent.values():
                 task.cancel()
-
-    async def _result_variable(self, session: monty.AsyncMontySession) -> object:
-        step = await session.feed_start("result")
-        return step.output if isinstance(step, monty.MontyComplete) else None
 
     async def _evaluate(self, session: monty.AsyncMontySession, code: str) -> object:
         step = await session.feed_start(code, print_callback=lambda _, text: self._on_print(text))
@@ -115,10 +110,12 @@ class Sandbox:
             name = "sleep"
         args, kwargs = step.args, step.kwargs
         room = MAX_PLOTTED_ITEMS if name == "_plot" else MAX_ARGUMENT_ITEMS
-        if not fits((args, kwargs), room):
+        if (size := size_of((args, kwargs), room)) > room:
             # Not catchable: a loop of such calls would hold up every other client.
             problem = f"The arguments of {name.lstrip('_')} may hold {room} items and characters."
             raise self.failure(Code.TOO_LARGE, problem, self.line if is_own else None)
+        if size > FREE_ITEMS:
+            await asyncio.sleep(size * REST_PER_ITEM_S)
         if not is_awaited:
             self._in_that_call = is_own
             outcome = await self._outcome(name, args, kwargs)
@@ -148,7 +145,7 @@ class Sandbox:
             return {"exc_type": "RuntimeError", "message": _as_text(error)}
         except dialect.ExitError as error:
             return {"exc_type": "SystemExit", "message": str(error)}
-        except struct.error as error:
+        except (struct.error, statistics.StatisticsError) as error:
             return {"exception": ValueError(str(error))}
         except (NameError, TypeError, ValueError, OverflowError) as error:
             return {"exception": error}
@@ -180,6 +177,19 @@ class Sandbox:
             problem = f"{where} {line}: {problem}"
             details |= {"line": line, "source": printable(self._lines[line - 1].strip(), 200)}
         return PinbridgeError(code, problem, details=details)
+
+
+async def _result(session: monty.AsyncMontySession, last: object) -> object:
+    """Many scripts set `result`, and some then switch off. That must not hide their verdict."""
+    if last is not None and not _is_write_reply(last):
+        return last
+    step = await session.feed_start("result")
+    named = step.output if isinstance(step, monty.MontyComplete) else None
+    return last if named is None or (last and _is_write_reply(named)) else named
+
+
+def _is_write_reply(value: object) -> bool:
+    return isinstance(value, dict) and {"pin", "confirmed"} <= value.keys()
 
 
 def _as_text(error: PinbridgeError) -> str:

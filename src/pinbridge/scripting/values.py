@@ -35,22 +35,23 @@ def as_result(value: object) -> tuple[Any, bool]:
     return None, False
 
 
-def fits(value: object, room: int) -> bool:
-    """Whether it has at most `room` items and characters. A shared part counts each time."""
+def size_of(value: object, limit: int) -> int:
+    """Its items and characters, counted until they pass `limit`. A shared part counts each time."""
+    size = 0
     parts: list[Any] = [value]
     while parts:
         part = parts.pop()
         if isinstance(part, dict):
             part = [*part, *part.values()]
         if isinstance(part, (str, bytes, *_CONTAINERS)):
-            room -= len(part)
-            if room < 0:
-                return False
+            size += len(part)
+            if size > limit:
+                break
             if isinstance(part, _CONTAINERS) and not _FLAT.issuperset(map(type, part)):
                 parts += part
         elif attributes := getattr(part, "attributes", None):
             parts.append(attributes)
-    return True
+    return size
 
 
 class _Converter:
