@@ -14,11 +14,20 @@ BOTH = [
     "tools-list",
     "resources-list",
     "prompts-list",
+    "completion-complete",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 ]
 SCENARIOS = {
-    "2025-11-25": [*BOTH, "server-initialize", "server-session-lifecycle", "ping"],
+    "2025-11-25": [
+        *BOTH,
+        "server-initialize",
+        "server-session-lifecycle",
+        "ping",
+        "logging-set-level",
+        "resources-subscribe",
+        "resources-unsubscribe",
+    ],
     "2026-07-28": [
         *BOTH,
         "server-stateless",

@@ -12,11 +12,11 @@ from urllib.parse import quote, unquote
 import anyio
 import mcp_types as types
 from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.server.subscriptions import ToolsListChanged
 from mcp.shared.exceptions import MCPError
 
 from pinbridge.boards.caller import Ask, Caller
-from pinbridge.errors import PinbridgeError, choices, internal_error
+from pinbridge.errors import Code, PinbridgeError, choices, internal_error
 from pinbridge.hub.session import Session
 from pinbridge.model import Json
 from pinbridge.ops.catalog import RESOURCES
@@ -24,10 +24,12 @@ from pinbridge.ops.registry import Call, Progress
 from pinbridge.server.arduino_toolset import ArduinoToolset
 from pinbridge.server.asking import FIRST_STATELESS_VERSION, Asker, Context, Outcome
 from pinbridge.server.toolset import MAX_BOARDS_LISTED, DefaultToolset, Listing, Toolset
+from pinbridge.server.updates import Updates
 from pinbridge.text import printable
 
 ANNOUNCE_DELAY_S = 0.05  # boards that come up together make one notification
 RESOURCE_NOT_FOUND = -32002
+MAX_COMPLETIONS = 100
 
 _JSON = "application/json"
 _PNG_START = "iVBORw0KGgo"  # in base64; a board may use the same key for anything
@@ -42,8 +44,7 @@ class Front:
         arduino = session.settings.toolset == "arduino"
         self.toolset: Toolset = ArduinoToolset(session) if arduino else DefaultToolset(session)
         self._asker = Asker()
-        self._bus = InMemorySubscriptionBus()
-        self.listen = ListenHandler(self._bus)
+        self.updates = Updates(session, self._read)
         self._peer: ServerSession | None = None  # a 2025 client, once it is initialised
         self._listed: list[Listing] | None = None
         self._announcing: asyncio.Task[None] | None = None
@@ -106,20 +107,33 @@ class Front:
     async def read_resource(
         self, ctx: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
+        try:
+            text = await self._read(params.uri)
+        except PinbridgeError as error:
+            stateless = ctx.protocol_version >= FIRST_STATELESS_VERSION
+            code = types.INVALID_PARAMS if stateless else RESOURCE_NOT_FOUND
+            raise MCPError(code, error.message, {"uri": params.uri}) from None
+        contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=_JSON)
+        return types.ReadResourceResult(contents=[contents])
+
+    async def complete(
+        self, ctx: Context, params: types.CompleteRequestParams
+    ) -> types.CompleteResult:
+        """Board ids, for the pins resource and for a prompt's `board`."""
+        ids = self.session.addresses if params.argument.name in ("device_id", "board") else ()
+        found = [i for i in ids if i.casefold().startswith(params.argument.value.casefold())]
+        shown, more = found[:MAX_COMPLETIONS], len(found) > MAX_COMPLETIONS
+        return types.CompleteResult(
+            completion=types.Completion(values=shown, total=len(found), has_more=more)
+        )
+
+    async def _read(self, uri: str) -> str:
         call = Call(self.session, Caller(self.session.owner))
-        problem = f"There is no such resource. Resources: {choices(RESOURCES)}."
         for resource in RESOURCES.values():
-            if found := re.fullmatch(resource.uri.replace(_DEVICE, "([^/]+)"), params.uri):
-                try:
-                    text = _compact(await resource.read(call, *map(unquote, found.groups())))
-                except PinbridgeError as error:
-                    problem = error.message
-                    break
-                contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=_JSON)
-                return types.ReadResourceResult(contents=[contents])
-        stateless = ctx.protocol_version >= FIRST_STATELESS_VERSION
-        code = types.INVALID_PARAMS if stateless else RESOURCE_NOT_FOUND
-        raise MCPError(code, problem, {"uri": params.uri})
+            if found := re.fullmatch(resource.uri.replace(_DEVICE, "([^/]+)"), uri):
+                return _compact(await resource.read(call, *map(unquote, found.groups())))
+        problem = f"There is no such resource. Resources: {choices(RESOURCES)}."
+        raise PinbridgeError(Code.INVALID_ARGUMENT, problem)
 
     def _learn_name(self, ctx: Context) -> None:
         if not self._named and (client := ctx.session.client_params):
@@ -135,13 +149,14 @@ class Front:
         self._announcing = None
         if self.session.owner.ended or self.toolset.listings() == self._listed:
             return
-        await self._bus.publish(ToolsListChanged())
+        await self.updates.bus.publish(ToolsListChanged())
         if self._peer:
             with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
                 await self._peer.send_tool_list_changed()
 
     def _close(self) -> None:
         self._asker.close()
+        self.updates.close()
         if self._announcing:
             self._announcing.cancel()
 
