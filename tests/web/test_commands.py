@@ -3,16 +3,21 @@
 import asyncio
 import contextlib
 import json
+import os
 import signal
 import socket
 import subprocess
 
+import psutil
 import pytest
 
 from pinbridge.client.attach import ask_running_hub
-from pinbridge.daemon.service import IDLE_CHECK_S, IDLE_EXIT_S
+from pinbridge.config.settings import Settings
+from pinbridge.daemon.service import IDLE_CHECK_S, IDLE_EXIT_S, Service
+from pinbridge.ops.scripts import PATIENCE_S
 from pinbridge.virtual.registry import VIRTUAL_BOARDS
 from pinbridge.virtual.serve import on_tcp
+from pinbridge.web import door
 from pinbridge.web.token import read_token
 from tests.rig.provision import inspector
 from tests.support import COMMAND, answer, cli, until
@@ -87,11 +92,17 @@ def test_hub_refuses_bad_options(options, code, words):
     assert ask_running_hub("status") is None
 
 
-async def test_the_command_and_then_the_page_keep_the_hub_alive(home, tmp_path, monkeypatch):
-    opened, browser = tmp_path / "opened", tmp_path / "browser"
-    browser.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
+@pytest.fixture
+def opened(tmp_path, monkeypatch):
+    """The file in which a stand-in for the browser leaves the link that it was given."""
+    link, browser = tmp_path / "opened", tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {link}\n')
     browser.chmod(0o700)
     monkeypatch.setenv("BROWSER", str(browser))
+    return link
+
+
+async def test_the_command_and_then_the_page_keep_the_hub_alive(home, opened):
     async with running("dashboard", "--port", "0", "--json", "--device", "b=sim://mcpu") as command:
         page = json.loads(await command.stdout.readline())
         link = await until(lambda: opened.exists() and opened.read_text().strip())
@@ -128,3 +139,52 @@ async def test_the_command_follows_to_the_next_hub():
             async with http_client(second["url"]) as http:
                 assert (await http.post("/api/look", json={})).is_success
         await interrupt(command)
+
+
+@pytest.mark.parametrize("ending", ["stop", "ctrl_c"])
+async def test_the_demo_works_until_it_is_ended(opened, ending):
+    async with running("demo", "--dashboard") as demo:
+        link = await until(lambda: opened.exists() and opened.read_text().strip(), 90)
+        url, key = link.split("#key=")
+        async with http_client(url) as http:
+            token = (await http.post("/api/sign-in", json={"key": key})).json()["token"]
+            http.headers["Authorization"] = f"Bearer {token}"
+
+            async def run(operation, **arguments):
+                await http.post("/api/run", json={"operation": operation, "arguments": arguments})
+
+            async def has_worked():
+                """Before Stop, for longer than the call that started the script."""
+                view = (await http.post("/api/look", json={"wait": True})).json()
+                job, long_s = view["jobs"][0], PATIENCE_S + 1 if ending == "stop" else 0
+                for ticket in view["approvals"]:
+                    await run("answer_approval", id=ticket["id"], allow=True)
+                states = [job["state"] for job in view["jobs"]]
+                return states == ["running", "done", "done"] and job["elapsed_s"] > long_s
+
+            await until(has_worked, 90)
+            family = psutil.Process(demo.pid).children(recursive=True)
+            if ending == "stop":
+                await run("stop_all")
+            else:
+                demo.send_signal(signal.SIGINT)
+            _, errors = await demo.communicate()
+    assert (demo.returncode, errors) == (0, b"")
+    await until(lambda: not {p.pid for p in family} & _living())
+
+
+def _living():
+    return {p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != "zombie"}
+
+
+async def test_the_dashboard_takes_another_port_when_the_usual_one_is_taken(monkeypatch):
+    service = Service("", os.environ, stay=True)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        usual = taken.getsockname()[1]
+        monkeypatch.setattr(door, "DEFAULT_PORT", usual)
+        try:
+            page = await service.door.open_dashboard(Settings(), None)
+            async with http_client(page["url"]) as http:
+                assert page["port"] != usual and (await http.get("/")).is_success
+        finally:
+            await service.close()

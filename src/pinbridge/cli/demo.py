@@ -6,14 +6,18 @@ import os
 import shutil
 import tempfile
 import textwrap
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pinbridge.cli.common import Json, echo, hub_client
 from pinbridge.client.attach import ask_running_hub
 from pinbridge.errors import Code, PinbridgeError
+
+if TYPE_CHECKING:
+    from pinbridge.server.demo_client import CallTool
 
 DASHBOARD_S = 300
 
@@ -38,12 +42,14 @@ for angle in range(0, 181, 10):
     call("servo_write", pin="servo", angle=angle)
     sleep(0.05)
     light[angle] = call("adc_read", pin="light")["value"]
-{"brightest_angle": max(light, key=lambda angle: light[angle])}"""
+{"brightest_angle": max(light, key=light.get)}"""
 _KEEP_BUSY = """\
+# Fade the lamp and cycle the heater.
 for step in range({steps}):
     call("pwm_write", pin="lamp", duty=abs(step * 6 % 510 - 255))
     call("pwm_write", pin="heater", duty=180 if step % 100 < 50 else 0)
     sleep(0.2)"""
+_NEEDS_APPROVAL = 'call("gpio_write", pin="fan", value=True)'
 _STORY: tuple[tuple[str, str, Json], ...] = (
     ("Switch the LED on.", "gpio_write", {"pin": "led", "value": True}),
     ("Call a tool that the firmware defines.", "get_temperature", {}),
@@ -53,8 +59,6 @@ _STORY: tuple[tuple[str, str, Json], ...] = (
     ("Look back at what the sensor saw.", "history", {"resource": "light", "points": 4}),
     ("Make everything safe.", "stop_all", {}),
 )
-
-CallTool = Callable[[str, Json], Awaitable[Json]]
 
 
 @click.command()
@@ -87,17 +91,17 @@ async def _run(dashboard: bool) -> None:
     echo("\nNext, with a board plugged in: `pinbridge ports`, then `pinbridge doctor PORT`.")
 
 
-async def _show_dashboard(call_tool: CallTool) -> None:
+async def _show_dashboard(call_tool: "CallTool") -> None:
     from pinbridge.cli.dashboard import open_dashboard
 
     with hub_client() as hub:
-        open_dashboard(hub)
+        open_dashboard(hub, port=0)  # the usual port is for the user's own hub
         echo(f"The bench works for {DASHBOARD_S // 60} minutes, or until Stop or Ctrl-C.")
-        await call_tool("gpio_write", {"pin": "fan", "value": True})  # a request to approve
+        await call_tool("run_script", {"code": _NEEDS_APPROVAL, "background": True})
         code = _KEEP_BUSY.format(steps=DASHBOARD_S * 5)
         job = await call_tool("run_script", {"code": code, "timeout_s": 2 * DASHBOARD_S})
         while job.get("state") == "running":
-            job = await call_tool("job", {"id": job["job"], "action": "wait"})
+            job = await call_tool("job", {"id": job["id"], "action": "wait"})
 
 
 @contextlib.contextmanager
