@@ -44,18 +44,14 @@ class PinbridgeServer(Server[Any]):
             "notifications/initialized", types.NotificationParams, routed(lambda f: f.initialized)
         )
 
-    def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
-        """The SDK tells a 2026 client of every kind of notice, and only the tools' is sent."""
-        quiet = {"prompts": types.PromptsCapability(), "resources": types.ResourcesCapability()}
-        return super().get_capabilities(*args, **kwargs).model_copy(update=quiet)
-
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         """The SDK's HTTP transport passes no options, which would deny that the list changes."""
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
     def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
-        """The 2026 protocol has no way to send a board's log between requests."""
+        """The prompts never change, and 2026 has no way to send a log between requests."""
         capabilities = super().get_capabilities(*args, **kwargs)
+        capabilities.prompts = types.PromptsCapability()
         if (kwargs.get("protocol_version") or "") >= FIRST_STATELESS_VERSION:
             capabilities.logging = None
         return capabilities
