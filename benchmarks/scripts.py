@@ -34,6 +34,7 @@ HOGS = {
     "printing at the limit": "for _ in every(0.001): print('x' * 90)",
     "memory-hungry": "while True: x = [[0] * 10_000 for _ in range(150)]",
     "arguments at the limit": "x = [0] * 19_000\nwhile 1:\n try: sleep(x)\n except Exception: 0",
+    "endless charts": "while True: plot([1, 2, 3])",
 }
 
 Row = tuple[str, str, str, str]

@@ -32,7 +32,7 @@ PWM_WRITE = _standard(
 ADC_READ = _standard(
     "adc_read",
     Effect.READ,
-    "Read an analog input now; `value` is in raw ADC counts.",
+    "Read an analog input now; `value` is in raw counts, `scaled` in the pin's unit.",
     PIN,
     Parameter("samples", "integer", "Readings to average", minimum=1, maximum=MAX_AVERAGED_SAMPLES),
 )

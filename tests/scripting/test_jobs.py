@@ -1,6 +1,8 @@
 """However a script ends, its outputs are accounted for."""
 
 import asyncio
+import gc
+import tracemalloc
 
 import pytest
 
@@ -168,6 +170,7 @@ async def test_a_long_script_becomes_a_job_whose_result_is_kept(client, bench, m
     monkeypatch.setattr(scripts, "PATIENCE_S", 0.2)
     report = await run(client, "print('go')\nwait_until(lambda: gpio_read(2)['value'])\n42")
     assert report["state"] == "running" and "result" not in report
+    assert "timeout_s of 600" in report["next"]
     monkeypatch.undo()
     bench.press()
     assert (await finish(client, report["id"]))["result"] == 42
@@ -194,6 +197,18 @@ async def test_quick_scripts_do_not_push_out_an_unread_result(client, monkeypatc
         await run(client, "1")
     assert (await finish(client, job_id))["result"] == 42
     assert len(client.hub.jobs.by_id) == 3
+
+
+async def test_a_kept_job_holds_only_what_it_reports(client):
+    await run(client, "1")
+    tracemalloc.start()
+    try:
+        await run(client, "'a' * 10_000_000")
+        await failure_of(client, "sleep('a' * 10_000_000)")
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < 5_000_000
+    finally:
+        tracemalloc.stop()
 
 
 async def test_too_many_scripts_are_refused(client, monkeypatch):

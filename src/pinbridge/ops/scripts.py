@@ -144,7 +144,10 @@ def _report(of: "Job") -> Json:
             f"dashboard`) within {LIFETIME_S:g} s, then call job with this id and action wait."
         )
     elif of.state == "running":
-        report["next"] = "It goes on. Call job with this id to wait for it or cancel it."
+        report["next"] = (
+            f"It goes on, up to its timeout_s of {of.timeout_s:g}. Call job with this id to wait "
+            "for it or cancel it."
+        )
     elif of.error:
         report["error"] = of.error.to_json()
     return report

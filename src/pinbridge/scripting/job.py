@@ -38,6 +38,7 @@ class Job:
         code = dialect.tidy(code)
         self.id = job_id
         self.session = session
+        self.timeout_s = timeout_s
         self.state = "running"  # then done, failed, timed_out or cancelled
         self.collected = False  # a client has had its final report
         self.output = Output()
@@ -56,8 +57,8 @@ class Job:
         self._ending: str | None = None  # its state once its outputs are safe
         self._left_on: list[tuple[Board, Json]] = []
         self._releasing: asyncio.Task[list[Json]] | None = None
-        self._script = asyncio.create_task(self._sandbox.run())
-        self.finished = asyncio.create_task(self._supervise(timeout_s))
+        self._script = asyncio.create_task(self._run())
+        self.finished = asyncio.create_task(self._supervise())
 
     def cancel(self, why: str) -> None:
         """Its outputs are due to go safe from this instant; `finished` ends once they have."""
@@ -118,28 +119,37 @@ class Job:
                 return answer
             await self._asker_changed.wait()
 
-    async def _supervise(self, timeout_s: float) -> None:
-        await asyncio.wait([self._script], timeout=timeout_s)
+    async def _run(self) -> tuple[Any, bool]:
+        """A job is kept for long, so only the cut result outlives this, and no traceback."""
+        try:
+            return as_result(await self._sandbox.run())
+        except PinbridgeError as error:
+            self._fail("failed", PinbridgeError.from_json(error.to_json()))
+        except Exception as error:
+            _log.exception("Running a script failed")
+            self._fail("failed", internal_error(error))
+        return None, False
+
+    async def _supervise(self) -> None:
+        await asyncio.wait([self._script], timeout=self.timeout_s)
         if not self._script.done():
-            problem = f"The script ran past its {timeout_s:g} s; `timeout_s` allows more."
+            problem = f"The script ran past its {self.timeout_s:g} s; `timeout_s` allows more."
             self._abort("timed_out", Code.TIMEOUT, problem)
             await asyncio.wait([self._script])
         self._elapsed_s = self._functions.now()
-        if not self._script.cancelled() and (error := self._script.exception()):
-            self._fail("failed", _as_failure(error))
         self._functions.close()
         if self._releasing:
             self._findings["pins"] = self._pins(await self._releasing)
         else:
-            self._succeed(self._script.result())
+            self._succeed(*self._script.result())
         self._findings |= _present(image_png=await self._functions.charts.image())
         self.state = self._ending or "done"
 
-    def _succeed(self, value: object) -> None:
+    def _succeed(self, result: object, whole: bool) -> None:
         self.owner.ended = True
         for board in self._boards():
             board.outputs.hand_over(self.owner, self.session.owner)
-        self._findings["result"], whole = as_result(value)
+        self._findings["result"] = result
         if not whole:
             self._functions.notes.add(f"The result was cut to fit {MAX_RESULT_CHARS} characters.")
 
@@ -174,13 +184,6 @@ class Job:
 
     def _boards(self) -> set[Board]:
         return {gate.board for gate in self.session.gates.values()}
-
-
-def _as_failure(error: BaseException) -> PinbridgeError:
-    if isinstance(error, PinbridgeError):
-        return error
-    _log.error("Running a script failed", exc_info=error)
-    return internal_error(error if isinstance(error, Exception) else RuntimeError(error))
 
 
 def _present(**fields: Any) -> Json:
