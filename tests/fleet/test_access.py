@@ -92,7 +92,7 @@ def test_the_manual_shows_that_access_list():
         ("mqtts://hub:{password}@localhost:{port}/b?{ca}", "not trusted.*host name"),
         ("mqtt://hub:{password}@{place}/b", "mqtt:// or mqtts://"),
         ("mqtts://hub@{place}/b?{ca}.gone", "needs `ca`.*No such file"),
-        ("mqtts://gateway:{password}@{place}/b?{ca}", "write pinbridge/v1/down/.*access list"),
+        ("mqtts://gateway:{password}@{place}/b?{ca}", "write pinbridge/v1/down/#.*access list"),
     ],
 )
 async def test_a_hub_that_is_kept_out_says_why(guarded, form, advice):

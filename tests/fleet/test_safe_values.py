@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from pinbridge.fleet.messages import Declare, Ending, MakeSafe
+from pinbridge.model import Limits
 from pinbridge.virtual.bench import FAN, LAMP, SERVO
 from tests.fleet.machines import gateway, level, levels, online
 from tests.support import configure, failure, local_client, until
@@ -87,6 +88,10 @@ async def test_a_hub_cannot_declare_its_way_past_a_limit(configured, at_gateway,
         await here.board().driver.ask(Declare(board="b", endings={FAN: ending}))
         await there.op("stop_all")
         assert not levels(there, FAN)
+
+
+def test_a_time_limit_of_zero_from_a_gateway_cannot_break_a_stop():
+    assert Ending.of(Limits(safe=255, max_on_s=0)) == Ending(safe=255)
 
 
 async def test_stopped_pulses_are_not_reported_as_an_angle(configured):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import deque
+from unittest import mock
 
 import pytest
 
@@ -184,6 +185,21 @@ async def test_a_hub_that_falls_silent_loses_its_outputs_and_its_held_up_command
         await online(here)
         await here.call("get_info")
         assert not levels(there, LED)
+
+
+async def test_a_gateway_that_cannot_watch_its_hubs_ends_with_their_outputs(broker):
+    async with linked(broker) as (here, there):
+        await here.call("pwm_write", pin="lamp", duty=200)
+        with mock.patch.object(there.hub.recorder, "describe", side_effect=ValueError):
+            await until(there.serving.done)
+        assert there.serving.exception()
+        await until(lambda: level(there, LAMP) == 0)
+
+
+async def test_a_hub_too_many_is_told_so(broker, monkeypatch):
+    monkeypatch.setattr("pinbridge.gateway.service.MAX_VISITS", 1)
+    async with linked(broker), local_client(f"{broker.url}/b") as other:
+        await until(lambda: "already serves 1 hubs" in other.board().reason)
 
 
 async def test_a_command_that_was_held_up_is_refused(broker):

@@ -1,7 +1,8 @@
 """One MQTT 5 connection: paho speaks the protocol, and asyncio carries its bytes.
 
-paho's own loops need `select`, which fails past 1023 open files, or `add_reader`, which Windows'
-serial-capable event loop lacks.
+paho has no public way to be handed a stream, so one private method is overridden. With a socket
+of its own it would need `select`, which fails past 1023 open files, or `add_reader`, which Windows'
+event loop lacks. Its connecting could not be cancelled either, nor its buffers capped.
 """
 
 import asyncio
@@ -172,6 +173,7 @@ class Connection:
 
 
 def _not_allowed(action: str, topic: str) -> PinbridgeError:
+    branch = topic.rsplit("/", 2)[0]  # the ids below it are new with each run
     return PinbridgeError(
-        Code.DENIED, f"does not let this user {action} {topic}. Add that to its access list"
+        Code.DENIED, f"does not let this user {action} {branch}/#. Add that to its access list"
     )

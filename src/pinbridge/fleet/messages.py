@@ -69,7 +69,8 @@ class Ending(Message):
 
     @classmethod
     def of(cls, limits: Limits) -> "Ending":
-        return cls(safe=limits.safe, max_on_s=limits.max_on_s, max=limits.max, mode=limits.mode)
+        max_on_s = limits.max_on_s or None
+        return cls(safe=limits.safe, max_on_s=max_on_s, max=limits.max, mode=limits.mode)
 
     def limits(self) -> Limits:
         return Limits(safe=self.safe, max_on_s=self.max_on_s, max=self.max, mode=self.mode)

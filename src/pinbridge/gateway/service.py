@@ -70,10 +70,12 @@ class Gateway(BrokerClient):
             undo.callback(host.hub.history.listen(host.backlog.add))
             for board, gate in host.gates.items():
                 undo.callback(gate.board.listen(functools.partial(self._on_event, board)))
-            for job in (self.stay_connected(), self._tick()):
-                undo.callback(asyncio.create_task(job).cancel)
             undo.callback(self._end_all, "the gateway ended")
-            await self._refused
+            # If one fails, all end: without its ticks, a silent hub would keep its outputs.
+            jobs = [self._refused, *map(asyncio.create_task, (self.stay_connected(), self._tick()))]
+            for job in jobs:
+                undo.callback(job.cancel)
+            await asyncio.gather(*jobs)
 
     def greeting(self) -> Message:
         name, boards = self._host.name, list(self._host.gates)
@@ -113,12 +115,15 @@ class Gateway(BrokerClient):
 
     def _begin(self, peer: str, name: str, number: int) -> None:
         self._end(peer, "began anew")
-        if len(self._visits) < MAX_VISITS:
-            send = functools.partial(self.send, peer)
-            visitor = Visitor(f"the hub on {name}", hub_id=peer)
-            visit = self._visits[peer] = Visit(self._host, visitor, number, send)
-            send(Reply(n=number, result={"session": visit.session}))
-            self._report(f"The hub on {name} has joined.")
+        send = functools.partial(self.send, peer)
+        if len(self._visits) >= MAX_VISITS:
+            full = f"Its gateway, {self._host.name}, already serves {MAX_VISITS} hubs."
+            send(Reply(n=number, failure=Failure(code=Code.BUSY, message=full)))
+            return
+        visitor = Visitor(f"the hub on {name}", hub_id=peer)
+        visit = self._visits[peer] = Visit(self._host, visitor, number, send)
+        send(Reply(n=number, result={"session": visit.session}))
+        self._report(f"The hub on {name} has joined.")
 
     def _end(self, peer: str, how: str) -> None:
         if visit := self._visits.pop(peer, None):
