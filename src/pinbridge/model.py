@@ -112,7 +112,7 @@ class Description:
     tools: tuple[Tool, ...] = ()
     watchdog: bool = False  # the board makes outputs safe by itself when the host is gone
     read_only: bool = False  # by the settings of its gateway
-    simulated: bool = False  # as its gateway says
+    simulated: bool = False  # as the firmware or its gateway says
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,9 @@ async def reach(client, state, device=None):
 async def test_the_protocol_is_detected(serve, protocol):
     async with serve(VIRTUAL_BOARDS[protocol]) as (address, _), local_client(address) as client:
         await reach(client, "online")
-        assert (await only_device(client))["protocol"] == protocol
+        device = await only_device(client)
+        assert device["protocol"] == protocol
+        assert device.get("simulated") or protocol == "emmcp"  # whose wire has no place to say so
 
 
 @pytest.mark.parametrize("firmware", [VirtualFirmata, StockMcpu])

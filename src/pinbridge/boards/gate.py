@@ -128,7 +128,7 @@ class Gate:
         result: Json = await board.submit(exchange, priority)
         if request.pin and request.tool.name == ADC_READ.name:
             result = _with_units(result, request.pin)
-        return {**result, "simulated": True} if board.address.is_simulated else result
+        return {**result, "simulated": True} if board.is_simulated else result
 
     async def _approve(self, decision: Decision, caller: Caller) -> None:
         if caller.background:

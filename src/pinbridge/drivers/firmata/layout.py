@@ -148,4 +148,5 @@ class Layout:
             {**summary, "detail": detail},
             tuple(self.pins.values()),
             (vocabulary.GET_INFO, *tools, vocabulary.SET_PIN_MODE),
+            simulated=summary["firmware"].startswith("Simulated "),
         )
