@@ -1,6 +1,7 @@
 """The Python API, blocking and async. Results are the MCP tools' own; failures are raised."""
 
 import asyncio
+import functools
 import os
 from collections.abc import Coroutine, Mapping
 from typing import Any, Self, TypedDict, Unpack
@@ -64,7 +65,10 @@ class AsyncClient(ClientMethods[Pending]):
     async def run(self, operation: str, /, **arguments: Any) -> Json:
         if self._remote is None:
             raise PinbridgeError(Code.STOPPED, "Open the client first, with `async with`.")
-        return await asyncio.wrap_future(self._remote.start(operation, arguments))
+        start = functools.partial(self._remote.start, operation, arguments)
+        return await asyncio.wrap_future(
+            start() if self._remote.is_attached else await asyncio.to_thread(start)
+        )
 
     def board(self, device: str | None = None) -> "AsyncBoard":
         return AsyncBoard(self, device)

@@ -40,6 +40,11 @@ class Remote:
         """Whether the hub, and so a timed recording, can outlive this process."""
         return self._hub.is_shared
 
+    @property
+    def is_attached(self) -> bool:
+        """If not, `start` first waits for a new hub."""
+        return self._waiting is not None
+
     def start(
         self, operation: str, arguments: Mapping[str, Any], progress: Progress | None = None
     ) -> "Future[Json]":
