@@ -164,7 +164,7 @@ def _invalid(message: str) -> PinbridgeError:
 
 
 def _not_an_address(text: str) -> PinbridgeError:
-    without_password = re.sub(r"//.*@", "//", text)
+    without_password = re.sub(r"^(.*?//)?.*@", r"\1", text)
     return PinbridgeError(
         Code.INVALID_ARGUMENT, f"`{printable(without_password, 80)}` is no address. Give {FORMS}."
     )

@@ -95,6 +95,7 @@ class Tool:
     undeclared: bool = False  # arguments beyond `parameters` pass through
     standard: bool = False  # from the vocabulary, so its effect on pins is known
     queries_when_empty: bool = False  # a call with no arguments is a read
+    allow: bool = True  # by the settings of its gateway
     approval: bool = False
     poll_ms: int | None = None
     timeout_s: float | None = None  # in place of the default, where no setting gives one

@@ -131,6 +131,7 @@ async def test_a_client_certificate_signs_in(tmp_path):
         ("mqtt://me:12/secret@host/b", "%2F"),
         ("mqtt://me:sec#ret@host/b", "%23"),
         ("mqtt://me:secret@host:port/b", "no address"),
+        ("me:secret@host/b", "no address"),
         ("mqtt://me:secret@host/b?ca=/ca.crt", "mqtts://"),
         ("mqtts://me:secret@host/b?ca=ca.crt", "whole path"),
     ],

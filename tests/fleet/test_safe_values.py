@@ -7,7 +7,7 @@ import pytest
 from pinbridge.fleet.messages import Declare, Ending, MakeSafe
 from pinbridge.model import Limits
 from pinbridge.virtual.bench import FAN, LAMP, SERVO
-from tests.fleet.machines import gateway, level, levels, online
+from tests.fleet.machines import gateway, level, levels, offline, online
 from tests.support import configure, failure, local_client, until
 
 
@@ -57,6 +57,19 @@ async def test_the_gateway_ends_an_output_as_the_hub_would(
 
 async def test_a_pin_that_the_hub_calls_safe_when_high_is_driven_high_at_once(configured):
     async with configured("[pins.8]\nsafe = true") as (_, there):
+        await until(lambda: level(there, FAN) == 255)
+
+
+async def test_a_held_relay_stays_on_through_a_broker_restart_but_not_a_reset(configured, broker):
+    async with configured(at_gateway="[pins.8]\nsafe = true") as (here, there):
+        await here.call("gpio_write", pin=FAN, value=False, hold=True)
+        broker.kill()
+        await offline(here)
+        broker.start()
+        await online(here)
+        await here.call("get_info")
+        assert level(there, FAN) == 0
+        there.virtual().reset()
         await until(lambda: level(there, FAN) == 255)
 
 

@@ -57,6 +57,15 @@ async def test_limits_hold_for_a_hub_that_ignores_them(broker):
         assert not levels(there, HEATER) + levels(there, FAN)
 
 
+async def test_a_tool_may_be_forbidden_at_both_ends(broker, home):
+    configure(home, f"{broker.url}/b", "[tools.set_brightness]\nallow = false")
+    config = "[tools.set_brightness]\nallow = false\n[tools.pwm_write]\nallow = false"
+    async with linked(broker, config=config) as (here, _):
+        await here.call("gpio_write", pin="led", value=True)
+        assert (await failure(here.call("pwm_write", pin="lamp", duty=1))).code == "denied"
+        assert "pwm_write" not in str((await here.op("list_devices"))["devices"][0]["tools"])
+
+
 async def test_a_read_only_gateway_moves_nothing(broker):
     async with linked(broker, read_only=True) as (here, there):
         assert (await here.op("list_devices"))["devices"][0]["read_only"]

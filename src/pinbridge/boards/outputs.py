@@ -134,7 +134,7 @@ class Outputs:
             self._identity = driver.description.identity
             self._inherit(driver)
         for output in self.by_pin.values():
-            if is_unsafe_when_low(output.pin, output.drive.mode):
+            if is_unsafe_when_low(output.pin, output.drive.mode) and not driver.is_behind_gateway:
                 output.due = output.due or BOOTS_LOW
         self._retry_due()
 

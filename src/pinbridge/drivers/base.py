@@ -37,6 +37,7 @@ class Driver(ABC):
     """
 
     ping_interval_s: float = 2.0  # of silence from the host, before `ping`
+    is_behind_gateway: ClassVar[bool] = False  # which sees to the board when it boots
     description: Description  # set by `handshake`
 
     def __init__(self, context: Context) -> None:

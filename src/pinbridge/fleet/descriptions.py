@@ -32,7 +32,7 @@ def offered_description(gate: Gate, gateway: str) -> Description:
         own,
         info={**own.info, "gateway": gateway},
         pins=tuple(_offered_pin(pin) for pin in policy.pins.by_number.values()),
-        tools=tuple(_offered_tool(tool, policy) for tool in own.tools if policy.allows(tool)),
+        tools=tuple(_offered_tool(tool, policy) for tool in own.tools),
         read_only=policy.read_only,
         simulated=gate.board.is_simulated,
     )
@@ -57,6 +57,7 @@ def _offered_tool(tool: Tool, policy: Policy) -> Tool:
         tool,
         description=f"{tool.description} {note}".strip(),
         effect=configured.effect,
+        allow=policy.allows(tool),
         approval=False,
         timeout_s=policy.timeout_s(tool),
     )

@@ -16,6 +16,7 @@ _MODES = {tool.name: (mode, argument) for mode, (tool, argument) in WRITERS.item
 
 class RemoteDriver(Driver):
     ping_interval_s = 3600.0  # the gateway pings the board, and the line watches the gateway
+    is_behind_gateway = True
 
     def __init__(
         self, context: Context, line: Line, board: str, endings: Callable[[], dict[int, Ending]]

@@ -107,7 +107,7 @@ class Policy:
         return tool
 
     def allows(self, tool: Tool) -> bool:
-        return all(settings.allow for settings in self._settings[tool.name])
+        return tool.allow and all(settings.allow for settings in self._settings[tool.name])
 
     def _find_tool(self, name: str) -> Tool | None:
         if tool := self.tools.get(name) or self.tools.get(self._aliases.get(name, "")):
