@@ -55,6 +55,12 @@ class SafetySuite:
         board.until(lambda: not board.call("gpio_read", pin=LED)["value"])
         assert board.target.level(LED) == 0
 
+    def test_a_link_that_names_no_watchdog_leaves_it_armed(self, board):
+        board.link(WATCHDOG_MS)
+        board.do("w13,1")
+        board.target.send(b'{"id":1,"method":"link","params":{"level":1}}\n')
+        board.until(lambda: not board.target.level(LED))
+
     def test_without_a_watchdog_outputs_stay(self, board):
         board.link(100)
         board.link(0)

@@ -35,8 +35,10 @@ class LinkedBoard(StockMcpu):
 
     def _answer(self, line):
         if not line.startswith(b"!"):
-            return super()._answer(line)
+            return super()._answer(line.replace(b'{"id"', b'{"jsonrpc":"2.0","id"'))
         tag, frame = chr(line[1]), line[2:-5].decode()
+        if encode_frame(tag, frame[0], line[3:-5]) != line + b"\n":
+            return self.send(unasked("e-32700,"))
         method, _, params = frame[1:].partition(" ")
         if handshake := {"link": self._link, "list_tools": self._list_tools}.get(method):
             result = json.dumps(handshake(json.loads(params))).encode()
@@ -62,7 +64,7 @@ def blocks(wire):
 
 
 async def test_the_link_is_agreed_and_then_carries_everything(wire):
-    assert wire.board.requests[-1]["params"] == {"level": 1, "watchdog_ms": 1500}
+    assert wire.board.terms == [{"level": 1}, {"level": 1, "watchdog_ms": 1500}]
     assert (wire.driver.description.watchdog, wire.driver.ping_interval_s) == (True, 0.4)
     await wire.driver.ping()
     await wire.call("gpio_read", "button")
@@ -98,10 +100,25 @@ async def test_a_refused_link_and_a_full_registry_are_reported():
     assert "refused the fast link" in refused
 
 
-async def test_a_sketch_that_seldom_reads_gets_the_long_request_in_pieces():
-    wire = Wire(LinkedBoard)
-    wire.to_board = lambda data: data[:63]
+async def test_a_sketch_that_seldom_reads_loses_no_request():
+    class Seldom(LinkedBoard):
+        waiting, most_waiting = b"", 0
+
+        def receive(self, data):
+            if not self.waiting:
+                asyncio.get_running_loop().call_later(0.05, self.work)
+            self.waiting += data
+            self.most_waiting = max(self.most_waiting, len(self.waiting))
+
+        def work(self):
+            data, self.waiting = self.waiting, b""
+            super().receive(data)
+
+    wire = Wire(Seldom)
+    wire.link.baud = 115200
     assert (await wire.connect()).driver.description.watchdog
+    await wire.call("spin", text="x" * 150)
+    assert wire.board.most_waiting <= 63
 
 
 async def test_a_silent_reset_in_the_handshake_starts_it_again():

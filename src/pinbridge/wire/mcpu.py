@@ -54,6 +54,11 @@ def encode_request(request_id: int, method: str, params: Json) -> bytes:
     return encode_json(request) + b"\n"
 
 
+def encode_link_request(request_id: int, level: int) -> bytes:
+    """With no `jsonrpc`, which Pinbridge's libraries do without, it fits an AVR's buffer."""
+    return encode_json({"id": request_id, "method": "link", "params": {"level": level}}) + b"\n"
+
+
 class Decoder:
     def __init__(self) -> None:
         self._lines = LineSplitter()

@@ -161,10 +161,11 @@ class McpuWire(Wire):
 
     def _start_link(self, params: dict[str, Any]) -> bytes:
         Param("level", int, min=LINK_LEVEL).check(params.get("level"))
-        watchdog_ms = Param("watchdog_ms", int, min=0).check(params.get("watchdog_ms", 0))
-        self.end()
         device = self.device
-        device.safety.watchdog_us, device.safety.fed_at = watchdog_ms * 1000, device.clock()
+        if "watchdog_ms" in params:
+            watchdog_ms = Param("watchdog_ms", int, min=0).check(params["watchdog_ms"])
+            device.safety.watchdog_us, device.safety.fed_at = watchdog_ms * 1000, device.clock()
+        self.end()
         self._link = Link(self._methods, self._push, self._baud)
         device.listeners.append(self._link)
         return encode({"level": LINK_LEVEL, "boot": device.boot})

@@ -151,7 +151,7 @@ static void answer_link(void) {
     pbr_refuse_argument(watchdog_key);
   } else {
     pbr_linked = true;
-    pbr_arm_watchdog((uint32_t)watchdog_ms);
+    if (watchdog) pbr_arm_watchdog((uint32_t)watchdog_ms);
     pbr_result();
     pbr_write_small(level_key, LINK_LEVEL);
     pbr_write_unsigned(pbr_boot_key, pbr_boot);

@@ -13,6 +13,7 @@ from pinbridge.wire.mcpu_values import Failure, Key, Reply
 MAX_READ_ATTEMPTS = 3
 PATIENCE_S = 1.0  # before asking again; it doubles, since a busy board has little room to queue
 MAX_PATIENCE_S = 8.0
+SLOW_LOOP_S = 2.5  # asking again sooner would overflow a sketch that waits in its loop
 MAX_ASKS_REMEMBERED = 32
 SMALLEST_LINE_BYTES = 255
 USUAL_LIST_BITS = 40_000  # a tool list of 4 KB on a UART
@@ -36,8 +37,6 @@ Encoder = Callable[[], tuple[Key, bytes]]  # each call takes a new id or tag
 
 
 class Channel(ABC):
-    patience_s = PATIENCE_S
-
     def __init__(self, exchange: Exchange, max_line_bytes: int = SMALLEST_LINE_BYTES) -> None:
         self.exchange = exchange
         self.max_line_bytes = max_line_bytes
@@ -64,7 +63,7 @@ class Channel(ABC):
 
     async def ask(self, method: str, params: Json) -> Answer:
         """Ask until answered. Only for methods that are harmless to repeat."""
-        return await self._insist(lambda: self._method(method, params, False), self.patience_s)
+        return await self._insist(lambda: self._method(method, params, False), SLOW_LOOP_S)
 
     def _on_handshake_miss(self, miss: Miss) -> None:  # noqa: B027
         """Raise if the misses so far show that asking again is of no use."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pinbridge.drivers.base import Context, WireDriver
 from pinbridge.drivers.mcpu.calls import Calls
-from pinbridge.drivers.mcpu.channel import result_of
+from pinbridge.drivers.mcpu.channel import Channel, result_of
 from pinbridge.drivers.mcpu.exchange import Answer, Exchange, Miss, RebootedError
 from pinbridge.drivers.mcpu.fast import FastChannel, event_of
 from pinbridge.drivers.mcpu.firmware import LINK_LEVEL, Firmware
@@ -119,7 +119,8 @@ class McpuDriver(WireDriver):
         firmware = self._firmware = Firmware(info)
         self._plain.max_line_bytes = firmware.max_line_bytes
         refused = fast and firmware.ours and not await self._agree_link()
-        listing = Listing(firmware, await self._list_tools())
+        channel: Channel = self._fast or self._plain
+        listing = Listing(firmware, await channel.list_tools(self.link.baud))
         problems = listing.problems
         if firmware.ours and (dropped := firmware.info.get("dropped")):
             problems.append(
@@ -130,7 +131,7 @@ class McpuDriver(WireDriver):
         self._pins = frozenset(pin.number for pin in listing.pins)
         if refused:
             problems.append("The board refused the fast link, so it has no watchdog or streams.")
-        self._calls = Calls(self._fast or self._plain, firmware.ours, listing.references_mv)
+        self._calls = Calls(channel, firmware.ours, listing.references_mv)
         self.ping_interval_s = LINKED_PING_INTERVAL_S if self._fast else WireDriver.ping_interval_s
         self.description = Description(
             self.protocol,
@@ -139,6 +140,7 @@ class McpuDriver(WireDriver):
             listing.pins,
             listing.tools,
             watchdog=self._fast is not None,
+            simulated=firmware.info.get("platform") == "simulated",
         )
         return problems
 
@@ -159,9 +161,9 @@ class McpuDriver(WireDriver):
         return result_of("get_info", answer)
 
     async def _agree_link(self) -> bool:
-        terms = {"level": LINK_LEVEL, "watchdog_ms": WATCHDOG_MS}
         for _ in range(LINK_ATTEMPTS):
-            answer = await self._plain.ask_gently("link", terms)
+            asked_at = self._loop.time()
+            answer = await self._plain.open_link(LINK_LEVEL)
             if isinstance(answer, Reply) and answer.result.get("level") == LINK_LEVEL:
                 break
         else:
@@ -169,20 +171,16 @@ class McpuDriver(WireDriver):
         self._fast = FastChannel(
             self._exchange, self._firmware.max_line_bytes, self._turns, self.end
         )
-        # Again under a checksum, since damage to the plain line can leave the watchdog off.
-        answer = await self._fast.ask("link", terms)
+        opened_at = self._loop.time()
+        # The terms go under a checksum, since damage to them could leave the watchdog off.
+        answer = await self._fast.ask("link", {"level": LINK_LEVEL, "watchdog_ms": WATCHDOG_MS})
+        if self._firmware.is_avr:
+            self._exchange.pace_by(min(opened_at - asked_at, self._loop.time() - opened_at))
         if not isinstance(answer, Reply):
             self._fast = None  # as on a wire that echoes, where a request passes for its reply
         elif answer.result.get("boot") != self._firmware.info.get("boot"):
             self._booted()
         return self._fast is not None
-
-    async def _list_tools(self) -> Json:
-        if self._fast:
-            return await self._fast.list_tools(self.link.baud)
-        return await self._plain.twice_alike(
-            lambda: self._plain.list_tools(self.link.baud), lambda listed: listed
-        )
 
     def _take(self, message: Message) -> None:
         match message:

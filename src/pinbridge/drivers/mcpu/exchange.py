@@ -1,7 +1,6 @@
 """One request in flight: sends it, pairs it with its answer, and says when it has gone astray."""
 
 import asyncio
-import time
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,6 +11,9 @@ from pinbridge.wire.mcpu_values import Failure, Key, Reply
 
 GRACE_S = 0.15  # damage may belong to another line, so the true answer gets this long to follow
 PIECE_BYTES = 60  # fits an AVR's receive buffer
+BITS_PER_BYTE = 10
+SHORT_EXCHANGE_BYTES = 100  # a short request and its answer
+MAX_PAUSE_S = 3.0
 
 Answer = Reply | Failure | Numbers
 
@@ -51,9 +53,7 @@ class Exchange:
         self._waiter = waiter
         self._pending: _Pending | None = None
         self.unanswered = 0  # requests in a row
-        self.took_s = 0.0  # of silence from the board, before its last answer
-        self._silent_since = 0.0
-        self.pause_s = 0.0  # between the pieces of a long line, for a sketch that seldom reads
+        self._pause_s = 0.0  # between the pieces of a long line, for a sketch that seldom reads
 
     async def once(
         self,
@@ -64,14 +64,12 @@ class Exchange:
     ) -> Answer | Miss:
         """Send `line`. `on_answer` runs before whatever follows the answer is decoded."""
         pending = self._pending = _Pending(keys, self._waiter(), on_answer)
-        if not self.unanswered:
-            self._silent_since = time.monotonic()
         self.unanswered += 1
         try:
-            while self.pause_s and len(line) > PIECE_BYTES:
+            while self._pause_s and len(line) > PIECE_BYTES:
                 self._link.write(line[:PIECE_BYTES])
                 line = line[PIECE_BYTES:]
-                await asyncio.sleep(self.pause_s)
+                await asyncio.sleep(self._pause_s)
             if patience_s is not None:
                 pending.give_up_in(patience_s)
             self._link.write(line)
@@ -82,10 +80,18 @@ class Exchange:
                 pending.timer.cancel()
             pending.outcome.cancel()
 
+    def pace_by(self, round_trip_s: float) -> None:
+        """A short exchange shows how long the sketch leaves its receive buffer unread."""
+        if baud := self._link.baud:
+            byte_s = BITS_PER_BYTE / baud
+            unread_s = round_trip_s - SHORT_EXCHANGE_BYTES * byte_s
+            if unread_s > PIECE_BYTES * byte_s:
+                self._pause_s = min(1.25 * round_trip_s, MAX_PAUSE_S)
+
     def answer(self, answer: Answer) -> None:
         pending = self._waiting()
         if pending and answer.key in pending.keys:
-            self.unanswered, self.took_s = 0, time.monotonic() - self._silent_since
+            self.unanswered = 0
             pending.outcome.set_result(answer)
             if pending.on_answer:
                 pending.on_answer(answer)
@@ -94,7 +100,6 @@ class Exchange:
         """Something was lost, and it may be the request in flight or its answer."""
         if not (pending := self._waiting()):
             return
-        self._silent_since = time.monotonic()
         if pending.miss is Miss.SILENT:
             pending.miss = miss
             pending.give_up_in(GRACE_S)

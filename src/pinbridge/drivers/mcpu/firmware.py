@@ -38,6 +38,10 @@ class Firmware:
         return None if self.ours else {"low": 10, "rich": 12}.get(self._profile)
 
     @property
+    def is_avr(self) -> bool:
+        return self._profile == "low"
+
+    @property
     def _profile(self) -> str:
         return str(self.info.get("memory_profile"))
 
@@ -55,7 +59,7 @@ class Firmware:
         esp32 = self._profile == "rich" and (platform == "arduino" or not self.ours)
         if esp32 or platform.startswith(_GPIO_PLATFORMS):
             return (f"GPIO{number}",)
-        if self._profile != "low" and platform != "simulated":  # which is numbered like an Uno
+        if not self.is_avr and platform != "simulated":  # which is numbered like an Uno
             return ()
         if mode is not Mode.ANALOG:
             return (f"D{number}",) if number <= _LAST_COMMON_DIGITAL_PIN else ()

@@ -1,31 +1,31 @@
 """Requests as plain JSON-RPC lines, which every MCP-U firmware takes."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 
-from pinbridge.drivers.mcpu.channel import SPLITTING, Channel
+from pinbridge.drivers.mcpu.channel import SLOW_LOOP_S, SPLITTING, Channel
 from pinbridge.drivers.mcpu.exchange import Answer, Exchange, Miss
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.model import Guard, Json, Pin
-from pinbridge.wire.mcpu import MAX_ID, encode_request
+from pinbridge.wire.mcpu import MAX_ID, encode_link_request, encode_request
 from pinbridge.wire.mcpu_values import Key
 
 PROBE_ID = 1
 KNOCK_INTERVAL_S = 0.4
-SLOW_LOOP_S = 2.5  # asking again sooner would overflow a sketch that waits in its loop
 SPLITS_AS_PROOF = 3
-FIRST_PAUSE_S = 0.125
-MAX_PAUSE_S = 1.0
-MAX_DIFFERING_ANSWERS = 6
-TOO_SLOW_TO_REPEAT_S = 1.5  # the handshake would run out of time
+MAX_DIFFERING_ANSWERS = 8
+# Past these, asking twice could take the handshake beyond its time.
+SLOW_KNOCK_S = 0.9
+SLOW_BAUD = 9600
 
 
 class PlainChannel(Channel):
-    patience_s = SLOW_LOOP_S
-
     def __init__(self, exchange: Exchange, turns: Iterator[int]) -> None:
         super().__init__(exchange)
         self._turns = turns
         self._splits = 0
+        self._slow = False
 
     async def read(self, method: str, pin: Pin) -> Json:
         return await self.invoke(method, {"pin": pin.number}, writes=False)
@@ -37,33 +37,47 @@ class PlainChannel(Channel):
 
     async def knock(self) -> Answer:
         """Ask a board that may still be booting for `get_info`, and take the first answer."""
-        return await self._insist(
+        began = time.monotonic()
+        answer = await self._insist(
             lambda: self._method("get_info", {}),
             KNOCK_INTERVAL_S,
             self._on_handshake_miss,
             max_patience_s=KNOCK_INTERVAL_S,
             any_answer=True,
         )
+        self._slow = time.monotonic() - began > SLOW_KNOCK_S
+        return answer
+
+    async def list_tools(self, baud: int | None) -> Json:
+        ask = partial(super().list_tools, baud)
+        return await (ask() if baud and baud <= SLOW_BAUD else self.twice_alike(ask))
 
     async def twice_alike(
-        self, ask: Callable[[], Awaitable[Json]], gist: Callable[[Json], object]
+        self,
+        ask: Callable[[], Awaitable[Json]],
+        gist: Callable[[Json], object] = lambda result: result,
     ) -> Json:
         """For answers that are kept: damage to one would last as long as the connection."""
         seen: list[object] = []
         while True:
             result = await ask()
-            enough = len(seen) == MAX_DIFFERING_ANSWERS
-            if gist(result) in seen or enough or self.exchange.took_s > TOO_SLOW_TO_REPEAT_S:
+            if self._slow or gist(result) in seen or len(seen) == MAX_DIFFERING_ANSWERS:
                 return result
             seen.append(gist(result))
 
-    async def ask_gently(self, method: str, params: Json) -> Answer:
-        """`ask`, for a Pinbridge library, which can take a long line in pieces."""
-        return await self._insist(lambda: self._method(method, params), on_miss=self._slow_down)
+    async def open_link(self, level: int) -> Answer:
+        def encode() -> tuple[Key, bytes]:
+            request_id = self._next_id()
+            return request_id, encode_link_request(request_id, level)
+
+        return await self._insist(encode, SLOW_LOOP_S)
 
     def _method(self, method: str, params: Json, hold: bool = False) -> tuple[Key, bytes]:
-        request_id = PROBE_ID + 1 + next(self._turns) % (MAX_ID - PROBE_ID)
+        request_id = self._next_id()
         return request_id, encode_request(request_id, method, params)
+
+    def _next_id(self) -> int:
+        return PROBE_ID + 1 + next(self._turns) % (MAX_ID - PROBE_ID)
 
     def _on_handshake_miss(self, miss: Miss) -> None:
         # Stray bytes from detection earn a few errors too, but not request after request.
@@ -72,8 +86,3 @@ class PlainChannel(Channel):
             raise PinbridgeError(
                 Code.BOARD_ERROR, f"The board answers each request with parse errors. {SPLITTING}"
             )
-
-    def _slow_down(self, miss: Miss) -> None:
-        # A line that overflows the receive buffer loses its end, so nothing comes back.
-        if miss is Miss.SILENT:
-            self.exchange.pause_s = min(2 * (self.exchange.pause_s or FIRST_PAUSE_S), MAX_PAUSE_S)
