@@ -95,7 +95,10 @@ class Soak:
             plan += self._random.sample(mishaps, len(mishaps))
         first = self.made
         async with asyncio.TaskGroup() as tasks:
-            weather = [tasks.create_task(self._storms(s.cable)) for s in self.specimens]
+            weather = [
+                tasks.create_task(self._storms(s.cable, random.Random(self._random.random())))
+                for s in self.specimens
+            ]
             for index, (act, victim) in enumerate([*plan, (None, None)], 1):
                 due = first + (until - first) * index / (len(plan) + 1)
                 while self.made < due and not self.findings.faults:
@@ -106,14 +109,14 @@ class Soak:
                 task.cancel()
         await self._recover()
 
-    async def _storms(self, cable):
+    async def _storms(self, cable, dice):
         cable.rough = True
         try:
             while True:
                 cable.stormy = True
-                await asyncio.sleep(STORM_S * self._random.uniform(0.5, 1.5))
+                await asyncio.sleep(STORM_S * dice.uniform(0.5, 1.5))
                 cable.stormy = False
-                await asyncio.sleep(LULL_S * self._random.uniform(0.5, 1.5))
+                await asyncio.sleep(LULL_S * dice.uniform(0.5, 1.5))
         finally:
             cable.rough = cable.stormy = False
 

@@ -5,9 +5,9 @@ from collections import deque
 from dataclasses import dataclass
 
 from pinbridge.links.base import Link
+from pinbridge.wire import BITS_PER_BYTE
 
 MAX_WAITING_ANSWERS = 16
-BITS_PER_BYTE = 10
 GAP_SHARE_AFTER_REPLY = 0.2  # the message was taken, but the event callback has yet to run
 BAUD_SWITCH_S = 0.02  # for a USB adapter to send what it holds at the old rate
 

@@ -8,10 +8,10 @@ from pinbridge.drivers.base import Context
 from pinbridge.drivers.firmata.exchange import MAX_BURST_BYTES, Exchange
 from pinbridge.drivers.firmata.layout import Layout
 from pinbridge.events import Samples
+from pinbridge.wire import BITS_PER_BYTE
 from pinbridge.wire import firmata as wire
 from pinbridge.wire.firmata import AnalogReport, PinMode
 
-BITS_PER_BYTE = 10
 USUAL_BAUD = 57600
 STREAM_SHARE = 0.5  # of the wire; the rest is kept for calls and edges
 RATE_TOLERANCE = 0.02  # a rate this close is good enough, if it makes for fewer reports

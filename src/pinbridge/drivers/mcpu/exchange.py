@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from pinbridge.links.base import Link
+from pinbridge.wire import BITS_PER_BYTE
 from pinbridge.wire.mcpu_frames import Numbers
 from pinbridge.wire.mcpu_values import Failure, Key, Reply
 
 GRACE_S = 0.15  # damage may belong to another line, so the true answer gets this long to follow
 PIECE_BYTES = 60  # fits an AVR's receive buffer
-BITS_PER_BYTE = 10
 SHORT_EXCHANGE_BYTES = 100  # a short request and its answer
 MAX_PAUSE_S = 3.0
 
