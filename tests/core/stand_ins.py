@@ -33,10 +33,13 @@ class Moody(VirtualBoard):
     def __init__(self, send, firmware, deaf=False):
         super().__init__(send)
         self.deaf, self.heard = deaf, bytearray()
+        self.deafened_by = None  # bytes that flip the switch, whatever else is on the wire first
         self.inner = firmware(lambda data: self.deaf or send(data))
 
     def receive(self, data):
         self.heard += data
+        if self.deafened_by and self.deafened_by in data:
+            self.deaf = True
         if not self.deaf:
             self.inner.receive(data)
 

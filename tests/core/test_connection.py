@@ -148,7 +148,7 @@ async def test_a_write_that_times_out_says_so_and_is_sent_once(home):
         (home / "config.toml").write_text(f'[devices.b]\naddress = "{address}"\ntimeout_s = 0.3')
         async with local_client() as client:
             await reach(client, "online")
-            board.deaf = True
+            board.deafened_by = b'"duty":77'
             error = await failure(client.call("pwm_write", pin="dim", duty=77))
             assert (error.code, error.may_have_run) == (Code.TIMEOUT, True)
             board.deaf = False
@@ -181,7 +181,7 @@ async def test_a_renamed_board_is_found_by_serial_number(monkeypatch):
         bus.ports = [Port(old_path, 0x2341, 0x43, "A1")]
         async with local_client(old_path) as client:
             await reach(client, "online")
-            board.deaf = True
+            board.deafened_by = b'"duty":77'
             in_flight = asyncio.ensure_future(failure(client.call("pwm_write", pin=9, duty=77)))
             await until(lambda: b'"duty":77' in board.heard)
             bus.ports = [Port(new_path, 0x2341, 0x43, "A1")]
