@@ -1,7 +1,11 @@
-"""Give an AI agent a board's pins and your functions as tools. For MicroPython and CPython."""
+"""Give an AI agent a board's pins and your functions as tools. For MicroPython and CPython.
 
-from pinbridge_device.device import Device
-from pinbridge_device.server import Server, serve
-from pinbridge_device.tools import Param, ToolError
+Small boards shape this package. MicroPython keeps each loaded function, name and string in RAM, so
+code that only sets up, or that a request seldom needs, has modules of its own that can be unloaded.
+"""
 
-__all__ = ("Device", "Param", "Server", "ToolError", "serve")
+from pinbridge_device.device import Device as Device
+from pinbridge_device.server import Server as Server
+from pinbridge_device.server import serve as serve
+from pinbridge_device.tools import Param as Param
+from pinbridge_device.tools import ToolError as ToolError

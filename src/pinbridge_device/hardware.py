@@ -1,28 +1,32 @@
-"""Pins through MicroPython's `machine`."""
+"""Pins through MicroPython's `machine`.
+
+It is unloaded when serving starts, so the functions that it returns must use none of its globals.
+"""
 
 import sys
 
 from machine import ADC, PWM, Pin  # type: ignore[import-not-found]
 
-from pinbridge_device.outputs import DIGITAL_OUTPUT, PWM_OUTPUT
-from pinbridge_device.runtime import Any, Callable
+from pinbridge_device.runtime import MICROPYTHON
 
-_SERVO_HZ = 50
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any, Callable, Kind, const
+
+_SERVO_HZ = const(50)
 _pwm_frequencies: dict[int, int] = {}
 
 
 def writer(
-    kind: str,
+    kind: Kind,
     number: int,
     level: int | None,
     frequency: int = 1000,
     pulse_us: tuple[int, int] = (544, 2400),
-) -> Callable[[int], Any]:
+) -> Any:
     """Set up an output at its first level, with no glitch on the way."""
-    if kind == DIGITAL_OUTPUT:
-        pin = Pin(number, Pin.OUT, value=level)
-        return lambda level: pin.value(level)
-    if kind == PWM_OUTPUT:
+    if kind == "digital_output":
+        return Pin(number, Pin.OUT, value=level).value
+    if kind == "pwm_output":
         pwm = _pwm(number, frequency, (level or 0) * 257)
         return lambda duty: pwm.duty_u16(duty * 257)
     pwm = _pwm(number, _SERVO_HZ, 0)  # no pulses, so the servo stays put until it is written
@@ -31,8 +35,6 @@ def writer(
 
 
 def digital_reader(number: int, pull: str | None) -> Any:
-    if pull not in (None, "up", "down"):
-        raise ValueError('pull is "up", "down" or None')
     return Pin(number, Pin.IN, pull and getattr(Pin, "PULL_" + pull.upper())).value
 
 

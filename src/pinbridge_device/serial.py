@@ -1,15 +1,16 @@
 """Serving on the USB console or a UART."""
 
-import select
 import sys
 
-from pinbridge_device.device import Device
-from pinbridge_device.ports import READ_BYTES, Connection, Port
-from pinbridge_device.runtime import MICROPYTHON, Any, Callable
-from pinbridge_device.wire import Wire
+from pinbridge_device.runtime import MICROPYTHON, select
+from pinbridge_device.server import READ_BYTES, Connection
+
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, Callable, Wire
 
 
-class Serial(Port):
+class Serial(Connection):
     """A `machine.UART`, or on CPython an open pyserial port or unbuffered file.
 
     `baud` is the rate at which you opened it. `wire` makes another protocol than MCP-U from the
@@ -22,38 +23,38 @@ class Serial(Port):
         baud: int = 115200,
         wire: Callable[[Device, Callable[[bytes], object]], Wire] | None = None,
     ) -> None:
-        self._stream = stream
-        self._baud = baud
+        self.stream = stream
+        self.baud = baud
         self._make_wire = wire
-        self._waiting = select.poll()
-        self._waiting.register(stream, select.POLLIN)
-        self._open: list[Connection] = []
+        self._poller = select.poll()
+        self._poller.register(stream, select.POLLIN)
+        self._open: tuple[Connection, ...] = ()
 
     def open(self, device: Device, poller: Any) -> None:
-        connection = Connection(self._read, self._write)
+        Connection.__init__(self)
         if self._make_wire:
-            connection.wire = self._make_wire(device, connection.send)
+            self.wire = self._make_wire(device, self.send)
         else:
             from pinbridge_device.mcpu.wire import McpuWire
 
-            connection.wire = McpuWire(device, connection.send, self._baud)
-        poller.register(self._stream, select.POLLIN)
-        self._open = [connection]
-        connection.wire.start()
+            self.wire = McpuWire(device, self.send, self.baud)
+        poller.register(self.stream, select.POLLIN)
+        self._open = (self,)
+        self.wire.start()
 
-    def connections(self) -> list[Connection]:
+    def connections(self) -> tuple[Connection, ...]:
         return self._open
 
     def close(self) -> None:
-        for connection in self._open:
-            connection.wire.end()
-        self._open = []
+        if self._open:
+            self.wire.end()
+        self._open = ()
 
     def _read(self) -> bytes:
         # A console's read(n) waits for all n bytes, and one byte is all that poll promises.
         data = b""
-        while len(data) < READ_BYTES and self._waiting.poll(0):
-            byte = self._stream.read(1)
+        while len(data) < READ_BYTES and self._poller.poll(0):
+            byte = self.stream.read(1)
             if byte == b"" and not data:
                 raise EOFError("The serial port has closed")
             if not byte:
@@ -62,7 +63,7 @@ class Serial(Port):
         return data
 
     def _write(self, data: bytes) -> Any:
-        return self._stream.write(data)
+        return self.stream.write(data)
 
 
 class Console(Serial):
@@ -74,8 +75,15 @@ class Console(Serial):
     def __init__(self, baud: int = 115200) -> None:
         stdin: Any = sys.stdin.buffer
         super().__init__(stdin if MICROPYTHON else stdin.raw, baud)
+        self._room: Any = None
+        if sys.platform == "rp2":
+            # To a host that has stopped reading, each write would hold up the watchdog for 0.5 s.
+            self._room = select.poll()
+            self._room.register(sys.stdout, select.POLLOUT)
 
     def _write(self, data: bytes) -> int:
+        if self._room and not self._room.poll(0):
+            return 0
         sys.stdout.buffer.write(data)
         if not MICROPYTHON:
             sys.stdout.buffer.flush()

@@ -1,27 +1,29 @@
 """Serving on the network, to one client at a time."""
 
 import errno
-import select
 import socket
 
-from pinbridge_device.device import Device
-from pinbridge_device.mcpu.wire import McpuWire
-from pinbridge_device.ports import READ_BYTES, Connection, Port
-from pinbridge_device.runtime import Any
+from pinbridge_device.runtime import MICROPYTHON, select
+from pinbridge_device.server import READ_BYTES, Connection
 
-MAX_STRANGERS = 2  # connections that have not yet given the token; the oldest makes way
-MAX_WRONG_TOKENS = 3
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, const
+    from pinbridge_device.mcpu.wire import McpuWire
+
+_MAX_STRANGERS = const(2)  # connections that have not yet given the token; the oldest makes way
+_MAX_WRONG_TOKENS = const(3)
 
 
 class _Client(Connection):
     wire: McpuWire
 
     def __init__(self, peer: socket.socket) -> None:
-        super().__init__(self._receive, self._transmit)
+        super().__init__()
         self.peer = peer
         self.gone = False
 
-    def _receive(self) -> bytes:
+    def _read(self) -> bytes:
         try:
             data = self.peer.recv(READ_BYTES)
         except OSError as error:
@@ -30,7 +32,7 @@ class _Client(Connection):
         self.gone = self.gone or not data
         return data
 
-    def _transmit(self, data: bytes) -> int:
+    def _write(self, data: bytes) -> int:
         try:
             return self.peer.send(data)
         except OSError as error:
@@ -42,7 +44,7 @@ class _Client(Connection):
             self.gone = True
 
 
-class Tcp(Port):
+class Tcp:
     """A listener. A client that gives the token takes over from the one before it."""
 
     def __init__(
@@ -59,18 +61,22 @@ class Tcp(Port):
                 "or say anyone_may_connect=True."
             )
         self._address = (host, port)
-        self._token = token
+        self.token = token
         self._clients: list[Any] = []
         self._listener: Any = None
 
     def open(self, device: Device, poller: Any) -> None:
+        # Not imported sooner, so that it gets the RAM that declaring pins has given back.
+        from pinbridge_device.mcpu.wire import McpuWire
+
         McpuWire(device, print)  # a registry that it refuses should fail now, not at a connection
-        self._device = device
+        self._make_wire = McpuWire
+        self.device = device
         self._poller = poller
         self._listener = listener = socket.socket()
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(socket.getaddrinfo(*self._address)[0][-1])
-        listener.listen(MAX_STRANGERS)
+        listener.listen(_MAX_STRANGERS)
         listener.setblocking(False)
         poller.register(listener, select.POLLIN)
 
@@ -83,7 +89,9 @@ class Tcp(Port):
                 surplus, trusted = trusted, True
             else:
                 strangers += 1
-                surplus = strangers > MAX_STRANGERS or client.wire.wrong_tokens >= MAX_WRONG_TOKENS
+                surplus = (
+                    strangers > _MAX_STRANGERS or client.wire.wrong_tokens >= _MAX_WRONG_TOKENS
+                )
             if surplus or client.gone:
                 self._drop(client)
         return self._clients
@@ -104,7 +112,7 @@ class Tcp(Port):
         if hasattr(socket, "TCP_NODELAY"):
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client = _Client(peer)
-        client.wire = McpuWire(self._device, client.send, token=self._token)
+        client.wire = self._make_wire(self.device, client.send, token=self.token, checked=True)
         self._poller.register(peer, select.POLLIN)
         self._clients.append(client)
         client.wire.start()

@@ -1,11 +1,14 @@
 """Tools and their typed parameters, whatever wire they are served on."""
 
-from pinbridge_device.runtime import Any, Callable
+from pinbridge_device.runtime import MICROPYTHON
 
-INVALID_PARAMS = -32602
-HANDLER_FAILED = -32000
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any, Callable, const
 
-_TYPES = {
+_INVALID_PARAMS = const(-32602)
+HANDLER_FAILED = const(-32000)
+
+JSON_TYPES = {
     bool: "boolean",
     int: "integer",
     float: "number",
@@ -19,7 +22,7 @@ _TYPES = {
 class ToolError(Exception):
     """Raise it in a tool to answer with an error. The agent reads the message."""
 
-    def __init__(self, message: str, code: int = INVALID_PARAMS) -> None:
+    def __init__(self, message: str, code: int = _INVALID_PARAMS) -> None:
         self.message = message
         self.code = code
 
@@ -47,7 +50,7 @@ class Param:
         items: type | None = None,
         required: bool = True,
     ) -> None:
-        if kind not in _TYPES or (kind is list and items not in (bool, int, float, str)):
+        if kind not in JSON_TYPES or (kind is list and items not in (bool, int, float, str)):
             raise ValueError(f"{name}: use bool, int, float, str, dict, bytes, or list with items")
         self.name = name
         self.kind = kind
@@ -63,29 +66,15 @@ class Param:
             self.rules = without_defaults(description=description, unit=unit)
 
     def schema(self) -> dict[str, Any]:
-        schema = dict(self.rules, type=_TYPES[self.kind])
+        schema = dict(self.rules, type=JSON_TYPES[self.kind])
         if self.item:
             schema["items"] = self.item.schema()
         return schema
 
-    def check(self, value: Any) -> Any:
-        """The value to hand to the tool."""
-        kind, rules = self.kind, self.rules
-        if self.item and type(value) is list:
-            return kind([self.item.check(entry) for entry in value])
-        fits = type(value) is kind or (kind is float and type(value) is int)
-        if not fits or (kind is float and not _finite(value)):
-            raise ToolError(f"{self.name} must be of type {_TYPES[kind]}")
-        if "minimum" in rules and value < rules["minimum"]:
-            raise ToolError(f"{self.name} must be at least {rules['minimum']}")
-        if "maximum" in rules and value > rules["maximum"]:
-            raise ToolError(f"{self.name} must be at most {rules['maximum']}")
-        if "enum" in rules and value not in rules["enum"]:
-            raise ToolError(f"{self.name} must be one of {list(rules['enum'])}")
-        return value
-
 
 class Tool:
+    in_pieces = False  # a built-in method whose handler yields its result as JSON text
+
     def __init__(
         self,
         name: str,
@@ -104,53 +93,17 @@ class Tool:
         self.approval = approval
         self.poll_ms = poll_ms
 
-    def schema(self) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "properties": {param.name: param.schema() for param in self.params},
-            "required": [param.name for param in self.params if param.required],
-            "additionalProperties": False,
-        }
-
-    def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The keyword arguments for the handler. A null counts as left out."""
-        names = [param.name for param in self.params]
-        for name in arguments:
-            if name not in names:
-                raise ToolError(f"Unknown parameter {name}; {self.name} takes {names}")
-        checked = {}
-        for param in self.params:
-            value = arguments.get(param.name)
-            if value is not None:
-                checked[param.name] = param.check(value)
-            elif param.required:
-                raise ToolError(f"Missing parameter {param.name}")
-        return checked
-
 
 def without_defaults(**fields: Any) -> dict[str, Any]:
     """The fields that say something. Zero does; None, False and an empty value do not."""
-    return {key: value for key, value in fields.items() if value or type(value) in (int, float)}
+    kept = {}
+    for key, value in fields.items():
+        if value or type(value) in (int, float):
+            kept[key] = value
+    return kept
 
 
 def as_tool_error(error: Exception) -> ToolError:
     if isinstance(error, ToolError):
         return error
     return ToolError(f"{type(error).__name__}: {error}", HANDLER_FAILED)
-
-
-def check_result(value: Any) -> None:
-    """Refuse what JSON cannot carry, which MicroPython would otherwise write out as it prints."""
-    if isinstance(value, (dict, list, tuple)):
-        for entry in value.values() if isinstance(value, dict) else value:
-            check_result(entry)
-    elif not (_finite(value) if isinstance(value, float) else _is_plain(value)):
-        raise ToolError(f"The tool ran, but JSON cannot carry its result {value!r}", HANDLER_FAILED)
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, (bool, int, str))
-
-
-def _finite(value: float) -> bool:
-    return value - value == 0

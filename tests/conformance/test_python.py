@@ -7,7 +7,9 @@ from tests.conformance.suites import Conformance, I2cSuite, ServoSuite, TokenSui
 from tests.device.stepped import SteppedBoard
 
 
-@pytest.fixture(params=["micropython-rom", "micropython-source", "cpython-source"])
+@pytest.fixture(
+    params=["micropython-rom", "micropython-mpy", "micropython-source", "cpython-source"]
+)
 def build(request):
     return dict(zip(("interpreter", "install"), request.param.split("-"), strict=True))
 

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from mpremote.romfs import make_romfs
 
+from scripts.compile_device import compile_library, compile_module
 from tests.conformance.client import Target
 from tests.rig import provision
-from tests.rig.cache import cached, run
+from tests.rig.cache import cached
 
 INTERPRETERS = ("micropython", "cpython")
-# What the reference device gets on the 64-bit interpreter, by how the library is installed.
-HEAP_KB = {"rom": 64, "mpy": 96, "source": 120}
+# Close to the least that the reference device needs on the 64-bit interpreter, by how the
+# library is installed.
+HEAP_KB = {"rom": 45, "mpy": 58, "source": 82}
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "src"
 STAND_INS = Path(__file__).with_name("board")
@@ -29,23 +31,21 @@ open({path!r}, "rb").readinto(flash)
 vfs.mount(vfs.VfsRom(flash), "/rom")
 sys.path[:] = ["/rom", ".frozen"]
 """
-# Collecting early keeps the garbage of an import from splitting up a small heap.
-COLLECT_EARLY = "import gc; gc.threshold(1024)\n"
 
 
 @cache
 def compiled():
     """The library and the stand-ins as .mpy files."""
-    files = dict.fromkeys(sorted(SOURCES.glob("pinbridge_device/**/*.py")), SOURCES)
-    files |= dict.fromkeys(sorted(STAND_INS.glob("*.py")), STAND_INS)
+    stand_ins = sorted(STAND_INS.glob("*.py"))
 
     def make(folder):
-        for path, base in files.items():
-            name = path.relative_to(base)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            run(provision.mpy_cross(), "-s", name, "-o", (folder / name).with_suffix(".mpy"), path)
+        compile_library(folder)
+        for path in stand_ins:
+            compile_module(path, folder / f"{path.stem}.mpy")
 
-    return cached("device-mpy", list(files), make)
+    recipe = [ROOT / "package.json", ROOT / "scripts" / "compile_device.py"]
+    library = sorted(SOURCES.glob("pinbridge_device/**/*.py"))
+    return cached("device-mpy", recipe + library + stand_ins, make)
 
 
 @cache
@@ -61,15 +61,17 @@ def rom_image():
 
 def launch(interpreter, code, *arguments, install="mpy", heap_kb=None, **options):
     """Run code in an interpreter that finds the library and the stand-in `machine`."""
-    sources = f"{SOURCES}:{STAND_INS}"
     if interpreter == "micropython":
         command = [provision.micropython(), "-X", f"heapsize={heap_kb or HEAP_KB[install]}K"]
-        found = {"MICROPYPATH": f"{sources if install == 'source' else compiled()}:.frozen"}
-        code = COLLECT_EARLY + code
+        # MicroPython keeps paths in RAM, so they are short, and the same in every checkout.
+        options["cwd"] = folder = SOURCES if install == "source" else compiled()
+        stand_ins = f":{os.path.relpath(STAND_INS, folder)}" if install == "source" else ""
+        found = {"MICROPYPATH": ":.frozen" + stand_ins}
         if install == "rom":
-            code = MOUNT_ROM.format(path=str(rom_image()), size=rom_image().stat().st_size) + code
+            path = os.path.relpath(rom_image(), folder)
+            code = MOUNT_ROM.format(path=path, size=rom_image().stat().st_size) + code
     else:
-        command, found = [sys.executable, "-S"], {"PYTHONPATH": sources}
+        command, found = [sys.executable, "-S"], {"PYTHONPATH": f"{SOURCES}:{STAND_INS}"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     return subprocess.Popen(
         [*command, "-c", code, *map(str, arguments)], env=found, **pipes | options

@@ -47,6 +47,5 @@ def test_outputs_are_set_up_at_their_safe_level_and_a_servo_gets_no_pulses(hardw
 
 
 def test_pulls(hardware):
-    for pin, pull in enumerate((None, "up", "down")):
-        hardware.digital_reader(pin, pull)
-    assert machine.pulls == {0: None, 1: machine.Pin.PULL_UP, 2: machine.Pin.PULL_DOWN}
+    pulls = [hardware.digital_reader(1, pull).__self__.pull for pull in (None, "up", "down")]
+    assert pulls == [None, machine.Pin.PULL_UP, machine.Pin.PULL_DOWN]

@@ -4,12 +4,13 @@ import json
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
 from tests.conformance.client import BUTTON, LED, LIGHT, TOKEN, Client, frame, request_line
 from tests.device.live import running
-from tests.device.stepped import ROOT, SOURCES, SteppedBoard
+from tests.device.stepped import HEAP_KB, ROOT, SOURCES, SteppedBoard, compiled
 
 TICKS_MS_PERIOD_S = 2**30 / 1000
 
@@ -59,7 +60,8 @@ def test_timers_hold_as_ticks_and_board_time_wrap(uptime_s):
 
 
 def test_a_client_that_stops_reading_stalls_no_timer_and_loses_only_samples():
-    with SteppedBoard("micropython", network=True) as target:
+    # The heap has room for one whole `list_tools` reply to wait.
+    with SteppedBoard("micropython", network=True, heap_kb=HEAP_KB["mpy"] + 20) as target:
         board = Client(target)
         board.call("auth", token=TOKEN)
         board.link(1000)
@@ -74,6 +76,21 @@ def test_a_client_that_stops_reading_stalls_no_timer_and_loses_only_samples():
         board.do("s14,0")
         indices = [index for _, index, _ in board.samples()]
         assert indices == sorted(set(indices)) and len(indices) < indices[-1]
+
+
+def test_replies_that_a_small_heap_cannot_keep_waiting_are_lost_and_serving_goes_on():
+    with SteppedBoard("micropython", network=True) as target:
+        board = Client(target)
+        board.call("auth", token=TOKEN)
+        board.link(1000)
+        board.do("w13,1")
+        for _ in range(100):
+            target.send(frame("A", "jlist_tools") * 20)
+            target.step(0.05)
+        target.reconnect()
+        board = Client(target)
+        board.call("auth", token=TOKEN)
+        board.until(lambda: target.level(LED) == 0)
 
 
 def test_strangers_never_displace_the_client():
@@ -94,13 +111,15 @@ def test_strangers_never_displace_the_client():
         assert strangers[-1].makefile("rb").read().count(b"-32001") == 3
 
 
-def test_mip_installs_the_whole_library(tmp_path):
+@pytest.mark.parametrize("suffix", [".py", ".mpy"])
+def test_mip_installs_the_whole_library(tmp_path, suffix):
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_):
             pass
 
     code = "import mip, sys; mip.install(sys.argv[1], target=sys.argv[2])"
-    with HTTPServer(("127.0.0.1", 0), partial(Quiet, directory=ROOT)) as server:
+    folder = ROOT if suffix == ".py" else compiled()
+    with HTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         address = f"http://127.0.0.1:{server.server_port}/package.json"
         try:
@@ -108,8 +127,9 @@ def test_mip_installs_the_whole_library(tmp_path):
                 output = process.communicate()[0]
         finally:
             server.shutdown()
-    installed = {path.relative_to(tmp_path) for path in tmp_path.rglob("*.py")}
+    installed = {path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")}
     library = {path.relative_to(SOURCES) for path in SOURCES.glob("pinbridge_device/**/*.py")}
-    assert installed == library, output
+    only_for_cpython = {Path("pinbridge_device", name) for name in ("interfaces.py", "signals.py")}
+    assert installed == {path.with_suffix(suffix) for path in library - only_for_cpython}, output
     version = json.loads((ROOT / "package.json").read_text())["version"]
     assert f'version = "{version}"' in (ROOT / "pyproject.toml").read_text()

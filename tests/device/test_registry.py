@@ -4,10 +4,12 @@ import time
 import pytest
 
 from pinbridge_device import Device, Param, ToolError
-from pinbridge_device.device import MAX_PINS, MAX_TOOLS
+from pinbridge_device.calling import check_value
 from pinbridge_device.tcp import Tcp
 from tests.device.clock import Clock
 from tests.device.live import wire_client
+
+MAX_PINS = MAX_TOOLS = 64
 
 
 @pytest.fixture
@@ -82,10 +84,10 @@ def test_a_tool_cannot_take_a_built_in_name(device, clock, name):
     ],
 )
 def test_parameter_kinds(param, good, bad):
-    assert [param.check(value) for value in good] == good
+    assert [check_value(param, value) for value in good] == good
     for value in bad:
         with pytest.raises(ToolError, match="x must be"):
-            param.check(value)
+            check_value(param, value)
 
 
 async def coroutine():
@@ -193,7 +195,8 @@ def test_a_failing_sensor_loses_samples_and_nothing_else(device, clock):
     for _ in range(4):
         device.update(device.clock())
         clock.now += 0.01
-    assert (pin.newest(4), pin.samples) == ([4], 3)
+    values = wire_client(device, clock).call("get_pin_buffer", pin=1)["values"]
+    assert (values, pin.samples) == ([4], 3)
 
 
 def test_a_bouncing_button_makes_one_edge(device, clock):
@@ -203,7 +206,8 @@ def test_a_bouncing_button_makes_one_edge(device, clock):
     for level[0] in levels:
         device.watch_edges(device.clock())
         clock.now += 0.001
-    assert [event[1] for event in device.events] == [1]
+    events = wire_client(device, clock).call("get_pin_events", pin=1)["events"]
+    assert [event["type"] for event in events] == ["rise"]
 
 
 def test_streams_share_a_slow_wire(device, clock):

@@ -34,7 +34,7 @@ finally:
 
 
 def test_the_basic_example():
-    with running("micropython", example("basic.py")) as process:
+    with running("micropython", example("basic.py"), heap_kb=48) as process:
         board = console_client(process)
         board.link(100)
         board.do("s26,20000")
@@ -44,14 +44,14 @@ def test_the_basic_example():
 
 
 def test_the_first_tool_example():
-    with running("micropython", example("first_tool.py")) as process:
+    with running("micropython", example("first_tool.py"), heap_kb=48) as process:
         board = console_client(process)
         assert board.call("blink", times=1) == {"blinked": 1}
         assert board.ask("blink", times=11)["error"]["message"] == "times must be at most 10"
 
 
 def test_the_three_patterns_example():
-    with running("micropython", example("three_patterns.py")) as process:
+    with running("micropython", example("three_patterns.py"), heap_kb=48) as process:
         board = console_client(process)
         assert board.ask("get_temperature")["error"]["message"] == "The sensor is not connected"
         assert board.call("set_brightness", duty=128) == {"duty": 128}
@@ -60,7 +60,7 @@ def test_the_three_patterns_example():
 
 def test_the_wifi_example():
     port = free_port()
-    with running("micropython", ON_LOOPBACK + example("wifi.py"), port, heap_kb=160) as process:
+    with running("micropython", ON_LOOPBACK + example("wifi.py"), port, heap_kb=58) as process:
         assert process.stdout.readline() == f"Listening on tcp://127.0.0.1:{port}\n".encode()
         with socket.create_connection(("127.0.0.1", port)) as peer:
             board = Client(Descriptors(peer.fileno()))

@@ -1,52 +1,50 @@
-"""The reply to `list_tools`, written a piece at a time so that it is never whole in RAM."""
+"""The reply to `list_tools`, sent in pieces so that it is never whole in RAM. Loaded on demand."""
 
-from pinbridge_device.inputs import Input
-from pinbridge_device.mcpu.methods import Methods, capabilities
-from pinbridge_device.outputs import Output
-from pinbridge_device.runtime import Any, Callable
-from pinbridge_device.text import encode
-from pinbridge_device.tools import Tool, without_defaults
+from pinbridge_device.mcpu import encode, load
+from pinbridge_device.mcpu.wire import find_built_in
+from pinbridge_device.runtime import MICROPYTHON
+from pinbridge_device.tools import without_defaults
+
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, Iterable
+    from pinbridge_device.tools import Tool
 
 
-def write_catalog(methods: Methods, write: Callable[[bytes], object]) -> None:
-    device = methods.device
-    write(encode({"device": device.name, "version": device.version})[:-1] + b',"tools":[')
-    for index, name in enumerate(methods.offered() + [tool.name for tool in device.tools]):
-        tool: Any = device.find_tool(name) or methods.find(name)
-        write(b"," * bool(index) + encode(_describe_tool(tool)))
-    write(b'],"pins":[')
+def list_tools(device: Device) -> Iterable[str]:
+    yield encode({"device": device.name, "version": device.version})[:-1]
+    separator = ',"tools":['
+    for name in load("contents", "catalog").offered(device):
+        yield separator
+        yield encode(_describe_tool(find_built_in(device, name, "catalog")))
+        separator = ","
+    for tool in device.tools:
+        yield ","
+        yield encode(_describe_tool(tool))
+    yield '],"pins":['
     for index, pin in enumerate(device.pins):
-        write(b"," * bool(index) + encode(_describe_pin(pin)))
-    write(b"]}")
+        yield "," * bool(index) + encode(load("contents", "catalog").describe_pin(device, pin))
+    yield "]}"
 
 
-def _describe_tool(tool: Tool) -> dict[str, Any]:
+def _describe_tool(tool: Tool | Any) -> dict[str, Any]:
+    properties, required = {}, []
+    for param in tool.params:
+        properties[param.name] = param.schema()
+        if param.required:
+            required.append(param.name)
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
     entry = without_defaults(
         name=tool.name,
-        inputSchema=tool.schema(),
+        inputSchema=schema,
         readOnly=tool.read_only,
         approval=tool.approval,
         polling={"enabled": True, "interval_ms": tool.poll_ms} if tool.poll_ms else None,
     )
     entry["description"] = tool.description
-    return entry
-
-
-def _describe_pin(pin: Input | Output) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "pin": pin.number,
-        "name": pin.name,
-        "type": pin.kind,
-        "description": pin.description,
-    }
-    if isinstance(pin, Output):
-        entry.update(without_defaults(limits=pin.limits))
-        return entry
-    entry.update(pin.facts)
-    able = capabilities(pin)
-    if any(able.values()):
-        entry["capabilities"] = able
-    if pin.interval_ms:
-        size = len(pin.ring) or None
-        entry["sampling"] = without_defaults(interval_ms=pin.interval_ms, buffer_size=size)
     return entry

@@ -1,99 +1,82 @@
-"""An agreed link: the one-letter requests, and what the board pushes unasked."""
+"""An agreed link: its sample streams, and what else the board pushes unasked."""
 
-from pinbridge_device.device import Listener
-from pinbridge_device.inputs import ADC_INPUT, DIGITAL_INPUT, THRESHOLD_LOW, Input
-from pinbridge_device.mcpu.frames import Stream, sample_rate
-from pinbridge_device.mcpu.methods import Methods
-from pinbridge_device.outputs import DIGITAL_OUTPUT, PWM_OUTPUT, SERVO_OUTPUT, Output
-from pinbridge_device.runtime import MICROPYTHON, NEVER, Callable
-from pinbridge_device.tools import ToolError
+from pinbridge_device.mcpu import DIGITS, seal
+from pinbridge_device.runtime import MICROPYTHON, NEVER
 
-METHOD_NOT_FOUND = -32601
-TOO_FAST = -32002
-MAX_STREAMS = 4
-MAX_SAMPLE_RATE = 1000 if MICROPYTHON else 10_000  # all streams together
-_OUTPUTS = (DIGITAL_OUTPUT, PWM_OUTPUT, SERVO_OUTPUT)
-_READABLE = (ADC_INPUT, DIGITAL_INPUT, DIGITAL_OUTPUT)
-_ARGUMENT_COUNTS = {"p": 0, "r": 1, "w": 2, "W": 2, "g": 3, "s": 2, "n": 2, "x": 0}
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any, const
+    from pinbridge_device.pins import Input, Output
+
+_THRESHOLD_LOW = const(2)
+_MAX_SAMPLE = const(4095)
+SAMPLES_PER_FRAME = const(48)
+FRAME_WAIT_US = const(50_000)
 
 
-class Link(Listener):
-    def __init__(self, methods: Methods, push: Callable[[bytes], None], baud: int) -> None:
-        self._methods = methods
-        self._push = push
-        self._baud = baud
-        self._streams: list[Stream] = []
-        self._watched: set[int] = set()
-
-    def request(self, op: str, body: bytes) -> int | None:
-        """Carry out a frame. Returns the number in its reply, if that has one."""
-        if op not in _ARGUMENT_COUNTS:
-            raise ToolError("Unknown request", METHOD_NOT_FOUND)
-        fields = body.split(b",") if body else []
-        if len(fields) != _ARGUMENT_COUNTS[op] or not all(map(_is_number, fields)):
-            raise ToolError(f"{op} takes {_ARGUMENT_COUNTS[op]} numbers")
-        numbers = list(map(int, fields))
-        find = self._methods.pin
-        if op == "r":
-            return int(find(numbers[0], _READABLE).read())
-        if op in "wW":
-            output = find(numbers[0], _OUTPUTS)
-            output.write(numbers[1])
-            output.unheld = op == "w"
-            return numbers[1]
-        if op == "s":
-            return self._stream(find(numbers[0], _READABLE), numbers[1])
-        if op == "x":
-            return int(self._methods.device.safety.stop())
-        if op == "g":
-            pin, safe, max_on_ms = numbers
-            _check(max_on_ms >= 0)
-            find(pin, _OUTPUTS).guard(None if safe == -1 else safe, max_on_ms)
-        elif op == "n":
-            pin, wanted = numbers
-            _check(wanted in (0, 1))
-            find(pin, (DIGITAL_INPUT,))
-            (self._watched.add if wanted else self._watched.discard)(pin)
-        return None
+class Link:
+    def __init__(self, wire: Any) -> None:
+        self.wire = wire
+        self.streams: list[Stream] = []
+        self.watched: set[Input] = set()
 
     def update(self, now: int) -> int:
         due = NEVER
-        for stream in self._streams:
+        for stream in self.streams:
             due = min(due, stream.update(now))
         return due
 
     def event(self, pin: Input, kind: int, value: int, t_ms: int, seq: int) -> None:
-        if kind >= THRESHOLD_LOW or pin.number in self._watched:
-            self._push(f"!-v{pin.number},{kind},{value},{t_ms},{seq}".encode())
+        if kind >= _THRESHOLD_LOW or pin in self.watched:
+            self.push(f"!-v{pin.number},{kind},{value},{t_ms},{seq}".encode())
 
     def made_safe(self, output: Output, reason: int) -> None:
-        self._push(f"!-o{output.number},{reason}".encode())
+        self.wire.send(seal(f"!-o{output.number},{reason}".encode()))
 
-    def _stream(self, pin: Input, period_us: int) -> int:
-        _check(period_us >= 0)
-        others = [stream for stream in self._streams if stream.pin is not pin]
-        if period_us:
-            rate = MAX_SAMPLE_RATE
-            if self._baud:
-                rate = min(rate, sample_rate(self._baud, len(others) + 1))
-            rate -= sum(1_000_000 // stream.period_us for stream in others)
-            if rate <= 0 or len(others) == MAX_STREAMS:
-                raise ToolError("0", TOO_FAST)
-            shortest = -(-1_000_000 // rate)
-            if period_us < shortest:
-                raise ToolError(str(shortest), TOO_FAST)
-            others.append(Stream(pin, period_us, self._methods.device.clock(), self._push))
-        for stream in self._streams:
-            if stream.pin is pin:
-                stream.flush()
-        self._streams = others
-        return period_us
+    def push(self, content: bytes) -> None:
+        # The host sees a dropped sample or event as a gap in the numbering.
+        if not self.wire.congested:
+            self.wire.send(seal(content))
 
 
-def _is_number(field: bytes) -> bool:
-    return field == b"-1" or (field.isdigit() and len(field) <= 10)
+class Stream:
+    """`letters` sets one up."""
 
+    link: Link
+    pin: Input | Output
+    period_us: int
+    due: int
+    index: int  # of the sample that is due
+    frame: bytearray
+    count: int
+    send_by: int
 
-def _check(in_range: bool) -> None:
-    if not in_range:
-        raise ToolError("A number is out of range")
+    def update(self, now: int) -> int:
+        """Take the sample that is due. Returns when there is more to do."""
+        if now >= self.due:
+            missed = (now - self.due) // self.period_us
+            value = self.pin.try_read()
+            usable = value is not None and 0 <= value <= _MAX_SAMPLE
+            if missed or not usable:
+                self.flush()
+            index = (self.index + missed) & 0xFFFFFF
+            if usable:
+                if not self.count:
+                    self.put(5, index >> 12)
+                    self.put(7, index & 0xFFF)
+                    self.send_by = now + FRAME_WAIT_US
+                self.put(9 + 2 * self.count, value)
+                self.count += 1
+            self.index = index + 1
+            self.due += (missed + 1) * self.period_us
+        if self.count == SAMPLES_PER_FRAME or self.due > self.send_by:
+            self.flush()
+        return self.due
+
+    def flush(self) -> None:
+        if self.count:
+            self.link.push(bytes(self.frame[: 9 + 2 * self.count]))
+            self.count = 0
+
+    def put(self, at: int, twelve_bits: Any) -> None:
+        self.frame[at] = DIGITS[twelve_bits >> 6]
+        self.frame[at + 1] = DIGITS[twelve_bits & 63]

@@ -1,183 +1,203 @@
 """One client's conversation: plain JSON-RPC lines, and frames once a link is agreed."""
 
-from pinbridge_device.device import Device
-from pinbridge_device.mcpu.catalog import write_catalog
-from pinbridge_device.mcpu.frames import CRC_START, DIGITS, checksum, is_intact, seal
-from pinbridge_device.mcpu.link import METHOD_NOT_FOUND, Link
-from pinbridge_device.mcpu.methods import LINK_LEVEL, Methods
-from pinbridge_device.runtime import NEVER, Any, Callable
-from pinbridge_device.text import decode, encode
-from pinbridge_device.tools import Param, ToolError, as_tool_error
-from pinbridge_device.wire import Wire
+from pinbridge_device.mcpu import CRC_START, DIGITS, checksum, encode, load, make_room, seal
+from pinbridge_device.runtime import MICROPYTHON, NEVER
+from pinbridge_device.tools import ToolError, as_tool_error
 
-PARSE_ERROR, INVALID_REQUEST, NEEDS_TOKEN = -32700, -32600, -32001
-_MAX_MESSAGE = 200
-_CATALOG = object()  # stands for the result of list_tools, which is sent in pieces
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, Callable, Iterable, const
+    from pinbridge_device.mcpu.link import Link
+    from pinbridge_device.tools import Tool
+
+_MAX_LINE = const(1280)  # an I2C write of 255 bytes, as JSON
+_LONG_LINE = const(256)
+_SEND_AT = const(96)  # bytes gathered
+_MAX_MESSAGE = const(200)
+_FRAME_START = const(33)  # !
+_SPACE = const(32)
+_PARSE_ERROR = const(-32700)
+_INVALID_REQUEST = const(-32600)
+_METHOD_NOT_FOUND = const(-32601)
+_NEEDS_TOKEN = const(-32001)
+_NO_LINK = const(-32003)
 
 
-class McpuWire(Wire):
+class McpuWire:
+    """`checked` says that an earlier wire has accepted this device."""
+
     def __init__(
-        self, device: Device, send: Callable[[bytes], object], baud: int = 0, token: str = ""
+        self,
+        device: Device,
+        send: Callable[[bytes], object],
+        baud: int = 0,
+        token: str = "",
+        checked: bool = False,
     ) -> None:
-        super().__init__(device, send)
+        device.locked = True
+        self.device = device
+        self.send = send
+        self.baud = baud
+        self.token = token
         self.trusted = not token
         self.wrong_tokens = 0
-        self._token = token.encode()
-        self._baud = baud
-        self._methods = Methods(device)
-        self._link: Link | None = None
-        self._crc = CRC_START
-        for tool in device.tools:
-            if tool.name in ("list_tools", "link", "auth") or self._methods.find(tool.name):
-                raise ValueError(f"{tool.name} is a built-in method: give your tool another name")
+        self.congested = False
+        self.link: Link | None = None
+        self._unread: bytes | None = b""  # None while skipping a line that is too long
+        if not checked:
+            load("handshake").prepare(device)
 
     def start(self) -> None:
         if self.trusted:
-            # The line end first keeps it apart from whatever the board printed as it booted.
-            hello = '\r\n{"jsonrpc":"2.0","method":"hello","params":{"boot":'
-            self.send((hello + str(self.device.boot) + "}}\r\n").encode())
+            load("handshake").say_hello(self)
 
     def end(self) -> None:
-        if self._link:
-            self.device.listeners.remove(self._link)
-            self._link = None
+        if self.link:
+            self.device.listeners.remove(self.link)
+            self.link = None
 
     def update(self, now: int) -> int:
-        return self._link.update(now) if self._link else NEVER
+        return self.link.update(now) if self.link else NEVER
 
-    def line(self, line: bytes) -> None:
-        if line[0] != 33:  # "!"
-            self._plain(line)
-        elif not is_intact(line):
-            self.overlong(b"!")
-        elif line[1:2] in DIGITS:  # one tagged "-" is our own, echoed by a terminal
-            self._frame(line[:2], chr(line[2]), line[3:-5])
+    def receive(self, data: bytes) -> None:
+        pieces = data.split(b"\n")
+        for index, piece in enumerate(pieces, 1):
+            ends_line = index < len(pieces)
+            line = self._gather(piece, ends_line)
+            self._unread = b"" if ends_line else line
+            if ends_line and line:
+                (self._frame if line[0] == _FRAME_START else self._plain)(line)
 
-    def overlong(self, start: bytes) -> None:
-        if start != b"!":
-            self._refuse(0, ToolError("The line is too long", PARSE_ERROR))
-        elif self.trusted:
-            self.send(seal(b"!-e-32700,"))
+    def _gather(self, piece: bytes, ends_line: bool) -> bytes | None:
+        """The line so far; None once it is longer than the limit, or than the heap can hold."""
+        line = self._unread
+        if line is None:
+            return None
+        length = len(line) + len(piece)
+        if len(line) <= _LONG_LINE < length:
+            make_room()
+        if length <= _MAX_LINE:
+            try:
+                return (line + piece).strip() if ends_line else line + piece
+            except MemoryError:
+                pass
+        if (line or piece)[0] == _FRAME_START:
+            self._ignore_frame(_PARSE_ERROR)
+        else:
+            self._refuse(0, ToolError("The line is too long", _PARSE_ERROR))
+        return None
 
     def _plain(self, line: bytes) -> None:
         number: Any = 0
         try:
-            request = _parse(line)
-            if not isinstance(request, dict):
-                raise ToolError("A request is a JSON object", INVALID_REQUEST)
-            number, method = request.get("id"), request.get("method")
-            if type(number) is not int or "result" in request or "error" in request:
+            number, method, params = load("reader").read_plain(line)
+            if number is None:
                 return
             if not isinstance(method, str):
-                raise ToolError("A request needs a method", INVALID_REQUEST)
+                raise ToolError("A request needs a method", _INVALID_REQUEST)
             self.end()
-            result = self._call(method, request.get("params"), False)
+            head = '{"jsonrpc":"2.0","id":' + str(number) + ',"result":'
+            self._reply(head.encode(), self._call(method, params, False))
         except Exception as error:
-            self._refuse(number, as_tool_error(error))
-        else:
-            head = ('{"jsonrpc":"2.0","id":' + str(number) + ',"result":').encode()
-            if result is _CATALOG:
-                self.send(head)
-                write_catalog(self._methods, self.send)
-                head = result = b""
-            self.send(head + result + b"}\r\n")
+            self._refuse(number, error)
 
-    def _refuse(self, number: int, error: ToolError) -> None:
-        fields = {"code": error.code, "message": _one_line(error.message)}
-        self.send(encode({"jsonrpc": "2.0", "id": number, "error": fields}) + b"\r\n")
+    def _refuse(self, number: int, error: Exception) -> None:
+        code, message = _explain(error)
+        fields = {"code": code, "message": message}
+        self.send((encode({"jsonrpc": "2.0", "id": number, "error": fields}) + "\r\n").encode())
 
-    def _frame(self, head: bytes, op: str, body: bytes) -> None:
-        if self.trusted and not self._link:
-            self.send(seal(b"!-e-32003,"))
-            return
+    def _frame(self, line: bytes) -> None:
         try:
-            if not self._link:
-                raise ToolError("", NEEDS_TOKEN)
+            if len(line) < 8 or not line.endswith(b"*%04X" % checksum(memoryview(line)[:-5])):
+                self._ignore_frame(_PARSE_ERROR)
+                return
+            if line[1] not in DIGITS:  # one tagged "-" is our own, echoed by a terminal
+                return
+            if not self.link:
+                if not self.trusted:
+                    raise ToolError("", _NEEDS_TOKEN)
+                self._ignore_frame(_NO_LINK)
+                return
+            op = line[2:3].decode() if line[2] < 0x80 else "?"
             if op in "jJ":
-                words = body.split(b" ", 1)
-                params = _parse(words[1]) if len(words) > 1 else None
-                result = self._call(words[0].decode(), params, op == "j")
+                method, params = load("reader").read_framed(line[3:-5])
+                self._reply(line[:3], self._call(method, params, op == "j"))
             else:
-                number = self._link.request(op, body)
-                result = b"" if number is None else str(number).encode()
+                body = load("letters").carry_out(self.link, op, line[3:-5])
+                self.send(seal(line[:3] + body.encode()))
         except Exception as error:
-            failure = as_tool_error(error)
-            op, result = "e", f"{failure.code},{_one_line(failure.message)}".encode()
-        if result is _CATALOG:
-            self._crc = CRC_START
-            self._send_summed(head + op.encode())
-            write_catalog(self._methods, self._send_summed)
-            self.send(b"*%04X\n" % self._crc)
-        else:
-            self.send(seal(head + op.encode() + result))
-        if self._link:
+            code, message = _explain(error)
+            self.send(seal(line[:2] + f"e{code},{message}".encode()))
+        if self.link:
             self.device.safety.fed_at = self.device.clock()
 
-    def _send_summed(self, piece: bytes) -> None:
-        self._crc = checksum(piece, self._crc)
-        self.send(piece)
+    def _ignore_frame(self, code: int) -> None:
+        if self.trusted:
+            self.send(seal(f"!-e{code},".encode()))
 
-    def _push(self, content: bytes) -> None:
-        # The host sees a dropped sample or event as a gap in the numbering.
-        if not self.congested or content.startswith(b"!-o"):
-            self.send(seal(content))
+    def _reply(self, data: bytes, result: Iterable[str]) -> None:
+        """Send a reply that starts with `data`, so that a long one is never whole in RAM."""
+        is_frame, crc = data[0] == _FRAME_START, CRC_START
+        try:
+            for piece in result:
+                if len(data) > _SEND_AT:
+                    if is_frame:
+                        crc = checksum(data, crc)
+                    self.send(data)
+                    data = b""
+                data += piece.encode()
+            data = seal(data, crc) if is_frame else data + b"}\r\n"
+        except Exception:
+            self.send(b"\n")  # the error needs a line of its own
+            raise
+        self.send(data)
 
     def _call(self, method: str, params: Any, unheld: bool) -> Any:
-        """The result as JSON, or _CATALOG."""
-        if not self.trusted and method != "auth":
-            raise ToolError("This board needs its token: call auth first", NEEDS_TOKEN)
-        params = {} if params is None else params
+        """The result as JSON, in pieces."""
         if not isinstance(params, dict):
-            raise ToolError("params must be an object")
+            if params is not None and self.trusted:
+                raise ToolError("params must be an object")
+            params = {}
+        if not self.trusted or method == "auth" or method == "link":
+            return (encode(load("handshake").answer(self, method, params)),)
         if method == "list_tools":
-            return _CATALOG
-        if method == "auth":
-            return self._auth(params.get("token"))
-        if method == "link":
-            return self._start_link(params)
-        tool = self.device.find_tool(method)
+            return load("catalog").list_tools(self.device)
+        device = self.device
+        tool = device.find_tool(method) or find_built_in(device, method)
         if not tool:
-            tool = self._methods.find(method)
-            if not tool:
-                raise ToolError(f"Method not found: {method}", METHOD_NOT_FOUND)
-            params = self._methods.arguments(tool, params)
-        result = self.device.call(tool, params, unheld)
+            raise ToolError(f"Method not found: {method}", _METHOD_NOT_FOUND)
+        if tool not in device.tools:
+            # Built-in methods ignore what they do not know, and take a pin by name too.
+            given, params = params, {}
+            for param in tool.params:
+                params[param.name] = given.get(param.name)
+            if params.get("pin") is not None:
+                params["pin"] = device.find_pin(params["pin"]).number
+        result = device.call(tool, params, unheld)
+        if tool.in_pieces:
+            return result
         if not isinstance(result, dict):
             result = {"ok": True} if result is None else {"value": result}
-        return encode(result)
-
-    def _auth(self, token: object) -> bytes:
-        if self._token:
-            given = token.encode() if isinstance(token, str) else b""
-            # Every byte is compared, so the time taken says nothing about where they differ.
-            differs = len(given) ^ len(self._token)
-            for index, byte in enumerate(given):
-                differs |= byte ^ self._token[index % len(self._token)]
-            if differs:
-                self.wrong_tokens += 1
-                raise ToolError("Wrong token", NEEDS_TOKEN)
-        self.trusted = True
-        return b'{"ok":true}'
-
-    def _start_link(self, params: dict[str, Any]) -> bytes:
-        Param("level", int, min=LINK_LEVEL).check(params.get("level"))
-        device = self.device
-        if "watchdog_ms" in params:
-            watchdog_ms = Param("watchdog_ms", int, min=0).check(params["watchdog_ms"])
-            device.safety.watchdog_us, device.safety.fed_at = watchdog_ms * 1000, device.clock()
-        self.end()
-        self._link = Link(self._methods, self._push, self._baud)
-        device.listeners.append(self._link)
-        return encode({"level": LINK_LEVEL, "boot": device.boot})
+        return (encode(result),)
 
 
-def _parse(text: bytes) -> Any:
-    try:
-        return decode(text)
-    except (ValueError, RuntimeError):
-        pass
-    raise ToolError("Parse error", PARSE_ERROR)
+def find_built_in(device: Device, name: str, keep: str = "") -> Tool | None:
+    """A built-in method becomes a Tool only for as long as it is needed."""
+    if name.startswith("i2c_"):
+        family = "i2c"
+    elif name.startswith("get_pin_"):
+        family = "events" if name[8:] == "events" else "samples"
+    else:
+        family = "writes" if name.endswith("_write") else "reads"
+    tool: Tool | None = load(family, keep).find(device, name)
+    return tool
 
 
-def _one_line(message: str) -> str:
-    return "".join([" " if character < " " else character for character in message[:_MAX_MESSAGE]])
+def _explain(error: Exception) -> tuple[int, str]:
+    """The error's code, and its message on one short line."""
+    failure = as_tool_error(error)
+    # As bytes, because MicroPython keeps for good each character that is taken from a str.
+    message = bytearray(failure.message[:_MAX_MESSAGE].encode("utf-8", "replace"))
+    for at, byte in enumerate(message):
+        message[at] = max(byte, _SPACE)
+    return failure.code, message.decode()

@@ -1,9 +1,12 @@
 """Serves a device's tools to an AI voice module, over the emMCP protocol."""
 
-from pinbridge_device.device import Device
-from pinbridge_device.runtime import Any, Callable
+from pinbridge_device.runtime import MICROPYTHON
 from pinbridge_device.voice.commands import Commands
 from pinbridge_device.voice.wire import EVENTS, VoiceWire
+
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, Callable
 
 MAX_VOLUME = 100
 MAX_WAKE_S = 255

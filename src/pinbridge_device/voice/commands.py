@@ -1,7 +1,10 @@
 """What the device asks of the module. Answers carry no id, so one is awaited at a time."""
 
-from pinbridge_device.runtime import NEVER, Any, Callable
+from pinbridge_device.runtime import MICROPYTHON, NEVER
 from pinbridge_device.voice.messages import encode
+
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any, Callable
 
 MAX_WAITING = 8
 ANSWER_US = 4_000_000

@@ -2,7 +2,10 @@
 
 import json
 
-from pinbridge_device.runtime import MICROPYTHON, Any
+from pinbridge_device.runtime import MICROPYTHON
+
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any
 
 MAX_MESSAGE = 512
 _START = b'{"role"'

@@ -1,12 +1,14 @@
 """The conversation with a voice module."""
 
-from pinbridge_device.device import Device
-from pinbridge_device.runtime import Any, Callable
+from pinbridge_device.runtime import MICROPYTHON
 from pinbridge_device.tools import Tool, ToolError
 from pinbridge_device.voice.catalog import RUN, needs_run, registration
 from pinbridge_device.voice.commands import Commands
 from pinbridge_device.voice.messages import Framer, dumps, encode
-from pinbridge_device.wire import Wire
+
+if not MICROPYTHON:
+    from pinbridge_device.device import Device
+    from pinbridge_device.interfaces import Any, Callable
 
 MAX_REPLY_LINE = 255  # the most that stock firmware sends; the module's own limit is unknown
 
@@ -30,7 +32,7 @@ _STATUSES = (
 EVENTS = [event for _, event in _STATUSES] + ["subtitle", "speech_end"]
 
 
-class VoiceWire(Wire):
+class VoiceWire:
     def __init__(
         self,
         device: Device,
@@ -39,7 +41,10 @@ class VoiceWire(Wire):
         queries: dict[str, Callable[[], Any]],
         commands: Commands,
     ) -> None:
-        super().__init__(device, send)
+        device.locked = True
+        self.device = device
+        self.send = send
+        self.congested = False
         self._listeners = listeners
         self._queries = queries
         self._commands = commands
@@ -50,6 +55,9 @@ class VoiceWire(Wire):
     def start(self) -> None:
         # A voice module has no way to ask for approval.
         self._say(registration([tool for tool in self.device.tools if not tool.approval]))
+
+    def end(self) -> None:
+        """The module keeps nothing that needs ending."""
 
     def update(self, now: int) -> int:
         return self._commands.update(now, self.send)

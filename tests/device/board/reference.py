@@ -3,6 +3,7 @@
 import gc
 import sys
 
+import bus
 import machine
 import ticks
 
@@ -10,7 +11,10 @@ import pinbridge_device
 from pinbridge_device import Device, Param, Server
 
 pinbridge_device.runtime.time = ticks
-pinbridge_device.device.MICROPYTHON = True  # so that CPython takes the stand-in `machine` too
+if sys.implementation.name == "cpython":
+    import pinbridge_device.declare
+
+    pinbridge_device.declare.MICROPYTHON = True  # so that it takes the stand-in `machine` too
 
 device = Device("reference", "1.2.3")
 adc = {"bits": 10, "ref_mv": machine.REFERENCE_MV}
@@ -22,7 +26,7 @@ device.digital_input(2, "button")
 device.adc_input(14, "light", buffer=8, interval_ms=100, unit="lx", scale=0.5, offset=-2, **adc)
 device.adc_input(15, "tank", threshold=(200, 800), interval_ms=20, **adc)
 device.servo_output(9, "arm")
-device.i2c(machine.I2C())
+device.i2c(bus.I2C())
 status = {"running": False, "stops": 0}
 
 

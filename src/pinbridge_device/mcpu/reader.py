@@ -1,0 +1,75 @@
+"""Reads requests so that they mean the same on MicroPython as on CPython. Loaded on demand."""
+
+import json
+
+from pinbridge_device.mcpu import load
+from pinbridge_device.runtime import MICROPYTHON
+from pinbridge_device.tools import ToolError
+
+if not MICROPYTHON:
+    from pinbridge_device.interfaces import Any, const
+
+_PARSE_ERROR = const(-32700)
+_INVALID_REQUEST = const(-32600)
+_SPACE = const(32)
+_QUOTE = const(34)
+_BACKSLASH = const(92)
+_VALUE = const(86)  # V
+
+
+def read_plain(line: bytes) -> tuple[int | None, object, object]:
+    """The id, method and params. The id is None where no reply is due."""
+    request = _parse(line)
+    if not isinstance(request, dict):
+        raise ToolError("A request is a JSON object", _INVALID_REQUEST)
+    number = request.get("id")
+    if type(number) is not int or "result" in request or "error" in request:
+        number = None
+    return number, request.get("method"), request.get("params")
+
+
+def read_framed(body: bytes) -> tuple[str, object]:
+    """The method and params of a `j` frame."""
+    words = body.split(b" ", 1)
+    return words[0].decode(), _parse(words[1]) if len(words) > 1 else None
+
+
+def _parse(text: bytes) -> Any:
+    try:
+        if MICROPYTHON:
+            check_grammar(text)
+            if b"\\u" in text:
+                text = load("surrogates", "reader").join_surrogates(text)
+        return json.loads(text)
+    except (ValueError, RuntimeError):
+        message = "Parse error"
+    except MemoryError:
+        message = "The line is too long for the free memory"
+    raise ToolError(message, _PARSE_ERROR)
+
+
+def check_grammar(text: bytes) -> None:
+    """MicroPython skips punctuation, and so would read {"duty":1 28} as a duty of 1."""
+    tokens = bytearray()
+    in_string = in_word = escaped = False
+    for byte in text:
+        if in_string:
+            in_string = escaped or byte != _QUOTE
+            escaped = byte == _BACKSLASH and not escaped
+        elif byte <= _SPACE:
+            in_word = False
+        elif byte in b'{}[]:,"':
+            tokens.append(byte)
+            in_string, in_word = byte == _QUOTE, False
+        elif not in_word:
+            tokens.append(_VALUE)
+            in_word = True
+    # With K for a key and V for a value, sound JSON folds down to one value.
+    shape, before = tokens.decode().replace('":', "K").replace('"', "V"), ""
+    while shape != before:
+        before = shape
+        shape = shape.replace(",V,V", ",V").replace(",KV,KV", ",KV")
+        for whole in ("[]", "[V]", "[V,V]", "{}", "{KV}", "{KV,KV}"):
+            shape = shape.replace(whole, "V")
+    if shape != "V":
+        raise ValueError
