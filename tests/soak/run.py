@@ -25,7 +25,8 @@ CALLS_A_BURST, LONGEST_REST_S = 20, 0.8
 STORM_S, LULL_S = 2.5, 6.0
 CALLS_A_ROUND = 2500  # of mishaps
 CALLS_A_STAGE = 25_000  # each of which ends with recovery and a look at memory
-MAX_GROWTH_MB = 8.0  # SQLite's caches fill
+MAX_GROWTH_MB = 12.0  # a new hub takes 8 more as its caches and logs fill
+MAX_LATE_GROWTH_MB = 3.0  # in the second half of its life
 MAX_MORE_DESCRIPTORS = 2
 
 
@@ -243,6 +244,7 @@ class Soak:
         for process, series in self.usage.items():
             if series and (
                 series[-1].megabytes > series[0].megabytes + MAX_GROWTH_MB
+                or series[-1].megabytes > series[len(series) // 2].megabytes + MAX_LATE_GROWTH_MB
                 or series[-1].descriptors > series[0].descriptors + MAX_MORE_DESCRIPTORS
             ):
                 self.findings.faults[LEAK].append((process, series))
