@@ -1,6 +1,6 @@
 """Writes docs/reference.md from the code: `uv run python scripts/reference.py`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -42,18 +42,15 @@ def keys(title: str, listed: Iterable[Parameter]) -> str:
     return table(title, ("Key", "Value", "Meaning"), rows)
 
 
-def commands() -> str:
-    context = click.Context(pinbridge)
-    found = (pinbridge.get_command(context, name) for name in pinbridge.list_commands(context))
-    rows = (
-        (
-            f"`{' '.join([str(c.name), *c.collect_usage_pieces(context)[1:]])}`",
-            c.get_short_help_str(200),
-        )
-        for c in found
-        if c
-    )
-    return table("Commands", ("Command", "Job"), rows)
+def commands(group: click.Group, *path: str) -> Iterator[tuple[str, str]]:
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        if command := group.get_command(context, name):
+            is_group = isinstance(command, click.Group)
+            arguments = [] if is_group else command.collect_usage_pieces(context)[1:]
+            yield f"`{' '.join([*path, name, *arguments])}`", command.get_short_help_str(200)
+            if isinstance(command, click.Group):
+                yield from commands(command, *path, name)
 
 
 def page() -> str:
@@ -68,7 +65,7 @@ def page() -> str:
                 ("URI", "Holds"),
                 ((f"`{r.uri}`", r.description) for r in RESOURCES.values()),
             ),
-            commands(),
+            table("Commands", ("Command", "Job"), commands(pinbridge)),
             keys("Address options", OPTIONS.values()),
             keys("Config: `[devices.ID]`", BOARD_KEYS),
             keys("Config: `[devices.ID.pins.PIN]`", PIN_KEYS),

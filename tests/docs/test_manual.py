@@ -1,6 +1,8 @@
 """The manual's examples run, and its tables and links are true."""
 
+import asyncio
 import contextlib
+import json
 import os
 import re
 import runpy
@@ -15,7 +17,7 @@ import pytest
 
 from pinbridge.cli.main import pinbridge
 from pinbridge.config.file import read_config
-from tests.support import cli
+from tests.support import cli, until
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
@@ -76,6 +78,43 @@ def test_commands_parse_and_those_that_need_no_board_run(page, monkeypatch):
         if words[0] in ("query", "ports", "stop") or (simulated and words[0] in ("call", "run")):
             done = cli(*words)
             assert done.returncode == 0, f"{words}: {done.stderr}"
+
+
+@every_page
+def test_each_program_shown_is_an_example_file(page):
+    files = [*ROOT.glob("examples/**/*.py"), *ROOT.glob("firmware/arduino/examples/*/*.ino")]
+    examples = [file.read_text(encoding="utf-8") for file in files]
+    for block in blocks(page, "python") + blocks(page, "cpp"):
+        assert any(block in example for example in examples), block
+
+
+def test_the_client_snippets_start_a_server():
+    snippets = [json.loads(block) for block in blocks(ROOT / "docs" / "moving.md", "json")]
+    assert snippets
+    for snippet in snippets:
+        (server,) = snippet["mcpServers"].values()
+        assert server["command"] == "pinbridge"
+        simulated = {
+            name: value.replace("/dev/ttyACM0", "sim://mcpu")
+            for name, value in server.get("env", {}).items()
+        }
+        done = cli(*server.get("args", []), env=simulated)
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_history_walkthrough_leaves_a_chart_and_samples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record, *rest = commands(ROOT / "docs" / "history.md")
+    try:
+        assert cli(*record).returncode == 0
+        asyncio.run(until(lambda: cli("history", "light").returncode == 0))
+        for words in rest:
+            done = cli(*words)
+            assert done.returncode == 0, f"{words}: {done.stderr}"
+    finally:
+        cli("hub", "stop")
+    assert (tmp_path / "light.png").read_bytes().startswith(b"\x89PNG")
+    assert ",mcpu,light," in (tmp_path / "light.csv").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["blink.py", "two_boards.py", "test_rig.py"])
