@@ -296,3 +296,12 @@ async def test_the_options_of_one_connect_do_not_stick():
             await client.op("disconnect")
             await client.op("connect", address=address)
             assert client.board().address.baud == baud
+
+
+async def test_a_connect_that_outlasts_its_client_fails_as_offline():
+    async with on_pty(Chatter) as (path, board), local_client() as client:
+        connecting = asyncio.create_task(client.op("connect", address=path))
+        await until(lambda: board.heard)
+        await client.session.close()
+        assert (await failure(connecting)).code is Code.OFFLINE
+        assert not client.hub.boards

@@ -150,8 +150,7 @@ class Session:
         del self.addresses[board_id]
         self.connected.pop(board_id, None)
         if gate := self.gates.pop(board_id, None):
-            self._unlisten.pop(board_id)()
-            gate.board.gates.remove(gate)
+            self._leave(gate)
             self._tools_changed()
             self.hub.tidy()
 
@@ -173,9 +172,8 @@ class Session:
         try:
             return await self.release(self.owner, f"{self.owner.name} ended")
         finally:
-            for board_id, gate in self.gates.items():
-                self._unlisten.pop(board_id)()
-                gate.board.gates.remove(gate)
+            for gate in self.gates.values():
+                self._leave(gate)
                 if linger_s and gate.board.state is State.ONLINE:
                     self.hub.keep(gate.board, linger_s)
             self.hub.tidy()
@@ -195,6 +193,12 @@ class Session:
         if board.description and board.state is State.ONLINE:
             board.emit(Described(board.description))  # this client's settings may record pins
         return gate
+
+    def _leave(self, gate: Gate) -> None:
+        """Safe to repeat: a `connect` may fail, and detach, after its client has ended."""
+        if unlisten := self._unlisten.pop(gate.id, None):
+            unlisten()
+            gate.board.gates.remove(gate)
 
     def _rules_for(self, board_id: str, board: Board) -> list[BoardSettings]:
         """Limits follow the board: by id, by any path to its port, and by USB serial number."""
