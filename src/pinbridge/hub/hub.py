@@ -41,11 +41,8 @@ class Hub:
             self.recorder.attach,
         ]
         self.jobs = Jobs()
-        self.on_stop: list[Callable[[], None]] = [self.jobs.stop]
-        # True keeps a board with no client open.
-        self.keepers: list[Callable[[Board], bool]] = [self.recorder.has_timed_recording]
         self.open_dashboard: Callable[[Settings, int | None], Awaitable[Json]] | None = None
-        self.fleets = Fleets(lambda board: self.jobs.stop_on(board))
+        self.fleets = Fleets(self.jobs.stop_on)
         self.closed = asyncio.Event()
         self._index = BoardIndex()
         self._kept_until: dict[Board, float] = {}
@@ -80,8 +77,7 @@ class Hub:
         """Every output of every board to its safe value. All is queued before any wait."""
         begun = [(board, begin_stop(board, by)) for board in self.boards.values()]
         self.approvals.withdraw_all()
-        for hook in self.on_stop:
-            hook()
+        self.jobs.stop()
         reports = await asyncio.gather(*(finish_stop(b, attempts, by) for b, attempts in begun))
         return [report for of_board in reports for report in of_board]
 
@@ -100,7 +96,8 @@ class Hub:
         return any(self._is_working(board) for board in self.boards.values())
 
     def _is_working(self, board: Board) -> bool:
-        return board.outputs.timing or any(keeper(board) for keeper in self.keepers)
+        """Work with a stated end keeps a board open when it has no client."""
+        return board.outputs.timing or self.recorder.has_timed_recording(board)
 
     async def close(self) -> None:
         self._tidying.cancel()

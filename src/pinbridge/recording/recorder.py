@@ -50,9 +50,7 @@ class Recorder:
         """Within it, the pin pushes `Samples` at the rate that it gives; None if it cannot."""
         gate.policy.decide(reader_of(pin), {"pin": pin.number})
         recorder = self._boards.get(gate.board.name)
-        return (
-            recorder.borrow(pin, rate_hz) if isinstance(recorder, BoardRecorder) else nullcontext()
-        )
+        return recorder.borrow(pin, rate_hz) if recorder else nullcontext()
 
     def describe(self) -> list[Json]:
         """Each pin that is being recorded, and whatever cannot be collected."""
