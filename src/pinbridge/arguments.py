@@ -7,6 +7,7 @@ from typing import Any
 
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.model import Json, Parameter
+from pinbridge.schema import MAX_MAGNITUDE, finite_number
 from pinbridge.text import printable
 
 MAX_NESTING = 16
@@ -95,7 +96,7 @@ def _convert(kind: str, value: Any) -> Any:
     if kind == "string":
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if isinstance(value, int | float) and abs(value) < 1e300:
+        if isinstance(value, int | float) and abs(value) < MAX_MAGNITUDE:
             return json.dumps(value)
         return value if isinstance(value, str) else None
     if kind == "boolean":
@@ -108,7 +109,7 @@ def _convert(kind: str, value: Any) -> Any:
         return list(value) if isinstance(value, list | tuple | bytes) else None
     if kind == "object":
         return value if isinstance(value, dict) else None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
+    if finite_number(value) is None:
         return None
     return value if kind == "number" else int(value) if value == int(value) else None
 

@@ -1,14 +1,16 @@
-"""JSON Schema to flat parameters and back."""
+"""JSON Schema to flat parameters and back, and what is usable of any JSON from a board."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from pinbridge.model import Json, Parameter
-from pinbridge.text import printable
+from pinbridge.text import MAX_LINE_LENGTH, printable
 
 MAX_PARAMETERS = 64
 MAX_CHOICES = 256
+MAX_NAME_CHARS = 64
+MAX_DESCRIPTION_CHARS = 300
+MAX_MAGNITUDE = 1e300  # JSON's integers have no limit, and must still fit a float
 
 _KINDS: dict[str, tuple[type, ...]] = {
     "boolean": (bool,),
@@ -34,7 +36,8 @@ def parameters_from(schema: object) -> tuple[tuple[Parameter, ...], bool]:
     parameters = tuple(
         parameter
         for name, spec in list(properties.items())[:MAX_PARAMETERS]
-        if name == printable(name, 64) and (parameter := _parameter(name, spec, name in required))
+        if name == printable(name, MAX_NAME_CHARS)
+        and (parameter := _parameter(name, spec, name in required))
     )
     complete = len(parameters) == len(properties)
     closed = bool(parameters) or schema.get("additionalProperties") is False
@@ -54,7 +57,20 @@ def finite_number(value: object) -> float | None:
     """`value` if it is a usable number; boards send anything."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return value if -math.inf < value < math.inf and abs(value) < 1e300 else None
+    return value if abs(value) < MAX_MAGNITUDE else None  # false for NaN too
+
+
+def as_number(value: object) -> float | None:
+    """As `finite_number`, where a level may stand for one: true is 1."""
+    return int(value) if isinstance(value, bool) else finite_number(value)
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: object, limit: int = MAX_LINE_LENGTH) -> str:
+    return printable(value, limit) if isinstance(value, str) else ""
 
 
 def _parameter(name: str, spec: Any, required: bool, nested: bool = False) -> Parameter | None:
@@ -71,11 +87,13 @@ def _parameter(name: str, spec: Any, required: bool, nested: bool = False) -> Pa
         return None
     description, unit, enum = spec.get("description"), spec.get("unit"), spec.get("enum")
     words = description if isinstance(description, str) else ""
+    if isinstance(unit, str):
+        words = f"{words} ({unit})".strip()
     usable = isinstance(enum, list) and len(enum) <= MAX_CHOICES
     return Parameter(
         name,
         kind,
-        printable(f"{words} ({unit})".strip() if isinstance(unit, str) else words, 300),
+        printable(words, MAX_DESCRIPTION_CHARS),
         required,
         finite_number(spec.get("minimum")),
         finite_number(spec.get("maximum")),

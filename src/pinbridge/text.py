@@ -5,12 +5,13 @@ import unicodedata
 import zlib
 
 MAX_NAME_LENGTH = 48  # several MCP clients reject longer tool names
+MAX_LINE_LENGTH = 1000
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NOT_PORTABLE = re.compile(r"[^A-Za-z0-9_]+")
 
 
-def printable(text: str, limit: int = 1000) -> str:
+def printable(text: str, limit: int = MAX_LINE_LENGTH) -> str:
     """One line with no control characters, cut to `limit`."""
     clean = _UNPRINTABLE.sub(" ", text[:limit])
     return clean + "…" if len(text) > limit else clean

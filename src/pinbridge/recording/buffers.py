@@ -12,8 +12,9 @@ from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history.timing.base import Window
 from pinbridge.history.timing.overlap import overlaps
 from pinbridge.model import Pin
-from pinbridge.recording.source import RETRY_S, Metronome, Reply, Source, in_units, number
+from pinbridge.recording.source import RETRY_S, Metronome, Reply, Source, in_units
 from pinbridge.recording.tools import numbers, period_of
+from pinbridge.schema import as_number
 from pinbridge.vocabulary import GET_PIN_BUFFER, GET_PIN_SUMMARY
 
 SHARE_OF_BUFFER = 0.4  # that fills between two reads, so that one may be late or lost
@@ -63,7 +64,7 @@ class BufferDrain:
         self._size = max(self._size, len(values))
         self._period_s = period_of(result.get("interval_ms")) or self._period_s
         window = Window(values, 0, reply.asked_s, reply.answered_s)
-        if (newest := number(result.get("seq"))) is not None and self._period_s:
+        if (newest := as_number(result.get("seq"))) is not None and self._period_s:
             ticks = [newest - age for age in reversed(range(len(values)))]
             window = window._replace(ticks=ticks, tick_s=self._period_s)
         else:

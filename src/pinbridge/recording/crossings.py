@@ -4,7 +4,8 @@ from pinbridge.boards.gate import Gate
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.events import Crossing
 from pinbridge.model import Pin
-from pinbridge.recording.source import Metronome, Source, number
+from pinbridge.recording.source import Metronome, Source
+from pinbridge.schema import as_number
 from pinbridge.vocabulary import GET_PIN_EVENTS
 
 MIN_POLL_S = 0.25
@@ -28,7 +29,7 @@ async def poll_crossings(source: Source, gate: Gate, pin: Pin) -> None:
             if not isinstance(events, list):
                 return
             held = {
-                (event["type"], number(event.get("seq"))): number(event.get("value"))
+                (event["type"], as_number(event.get("seq"))): as_number(event.get("value"))
                 for event in events
                 if isinstance(event, dict) and event.get("type") in KINDS
             }

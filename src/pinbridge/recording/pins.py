@@ -14,7 +14,8 @@ from pinbridge.history.records import Schedule
 from pinbridge.history.store import name
 from pinbridge.history.track import NOT_RECORDING
 from pinbridge.model import Json, Mode, Pin
-from pinbridge.recording.source import RETRY_S, Metronome, Source, in_units, number
+from pinbridge.recording.source import RETRY_S, Metronome, Source, in_units
+from pinbridge.schema import as_number
 from pinbridge.vocabulary import ADC_READ, GPIO_READ
 
 MAX_POLL_HZ = 1000.0
@@ -150,7 +151,7 @@ class PinRecording:
     async def _poll(self) -> None:
         pin = self.pin
         reply = await self._source.ask(self._gate, reader_of(pin), {"pin": pin.number})
-        value = number(reply.result.get("value"))
+        value = as_number(reply.result.get("value"))
         if value is None:
             raise PinbridgeError(Code.BOARD_ERROR, f"The board gave no value for {pin.title}.")
         at_s = (reply.asked_s + reply.answered_s) / 2

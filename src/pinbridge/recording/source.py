@@ -14,7 +14,6 @@ from pinbridge.errors import Code, PinbridgeError
 from pinbridge.history.records import SIMULATED, Alias, Drain, Series
 from pinbridge.history.track import Past, Track
 from pinbridge.model import Json, Mode, Pin
-from pinbridge.schema import finite_number
 
 MAX_RESOURCES = 512  # a board names its own, and might make up a new one for every reply
 RETRY_S = 1.0
@@ -101,8 +100,3 @@ def in_units(pin: Pin, values: Sequence[Any]) -> Sequence[Any]:
     # Digits far below one count are noise, and would double the room that a sample takes.
     decimals = max(MIN_DECIMALS, 3 - math.floor(math.log10(abs(scale) or 1)))
     return [None if raw is None else round(raw * scale + offset, decimals) for raw in values]
-
-
-def number(value: object) -> float | None:
-    """A board's value as a sample: true is 1, and what is no number is None."""
-    return int(value) if isinstance(value, bool) else finite_number(value)

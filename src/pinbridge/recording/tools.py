@@ -11,8 +11,8 @@ from pinbridge.history.store import name
 from pinbridge.history.timing.base import Window
 from pinbridge.history.timing.counted import in_order
 from pinbridge.model import Json, Tool
-from pinbridge.recording.source import RETRY_S, Metronome, Reply, Source, number
-from pinbridge.schema import finite_number
+from pinbridge.recording.source import RETRY_S, Metronome, Reply, Source
+from pinbridge.schema import as_number, finite_number
 
 MIN_POLL_S = 0.01
 MAX_FIELDS = 32
@@ -54,7 +54,7 @@ def period_of(milliseconds: object) -> float:
 
 
 def numbers(values: list[object]) -> list[float | None]:
-    return [number(value) for value in values[-MAX_BUFFER_VALUES:]]
+    return [as_number(value) for value in values[-MAX_BUFFER_VALUES:]]
 
 
 def store_buffer(source: Source, tool: str, reply: Reply) -> str:
@@ -109,7 +109,7 @@ def _numeric_fields(fields: Json, prefix: str, depth: int) -> Iterator[tuple[str
         resource = name(f"{prefix}.{key}")
         if isinstance(value, dict) and depth > 1:
             yield from _numeric_fields(value, resource, depth - 1)
-        elif (sample := number(value)) is not None and key not in _ADDED_BY_THE_HOST:
+        elif (sample := as_number(value)) is not None and key not in _ADDED_BY_THE_HOST:
             yield resource, sample, _text(fields.get("unit")) if key == "value" else ""
 
 

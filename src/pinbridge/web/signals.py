@@ -12,7 +12,7 @@ from pinbridge.history.records import Call, Run
 from pinbridge.model import Mode, Pin
 from pinbridge.policy.levels import Drive, safe_drive
 from pinbridge.policy.rules import Policy
-from pinbridge.schema import finite_number
+from pinbridge.schema import as_number
 from pinbridge.vocabulary import ADC_READ, GPIO_READ, SET_PIN_MODE, WRITERS
 from pinbridge.web.traces import Trace
 
@@ -79,8 +79,7 @@ class Signals:
             self.traces.pop(pin.number, None)
 
     def take_reading(self, pin: Pin, tool: str, result: Mapping[str, Any], period_s: float) -> None:
-        given = result.get("scaled", result.get("value"))
-        value = float(given) if isinstance(given, bool) else finite_number(given)
+        value = as_number(result.get("scaled", result.get("value")))
         if value is None or pin.number in self.board.outputs.by_pin:
             return
         self._driven.pop(pin.number, None)

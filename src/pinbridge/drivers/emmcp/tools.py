@@ -6,7 +6,7 @@ from typing import Any
 
 from pinbridge.errors import Code, PinbridgeError, choices
 from pinbridge.model import MAX_TOOLS, Effect, Json, Tool
-from pinbridge.schema import MAX_PARAMETERS, parameters_from
+from pinbridge.schema import MAX_PARAMETERS, as_object, as_text, parameters_from
 from pinbridge.text import portable_name, printable
 from pinbridge.wire.emmcp import Dialect
 
@@ -34,7 +34,7 @@ class RegisteredTool:
 
     def __init__(self, entry: Json, dialect: Dialect, allow_partial: bool) -> None:
         self.name: str = entry["name"]
-        schema = _object(entry.get("inputSchema"))
+        schema = as_object(entry.get("inputSchema"))
         self._properties = _fields(schema.get("properties"))
         self._methods = _named_objects(schema.get("methods"))
         self._settable = [field.name for field in self._properties if field.type != _READ_ONLY]
@@ -86,7 +86,7 @@ class RegisteredTool:
             )
 
     def _check_method(self, method: str, given: Json) -> None:
-        declared = _object(self._methods[method].get("parameters"))
+        declared = as_object(self._methods[method].get("parameters"))
         if mixed := [name for name in given if name in self._settable and name not in declared]:
             raise PinbridgeError(
                 Code.INVALID_ARGUMENT,
@@ -144,7 +144,7 @@ def read_tools(
     """The usable entries of a registration, by name. The first of a name is the one that runs."""
     tools: dict[str, RegisteredTool] = {}
     for entry in entries[:MAX_TOOLS]:
-        name = _object(entry).get("name")
+        name = as_object(entry).get("name")
         if _is_exact_name(name) and name not in tools:
             tools[entry["name"]] = RegisteredTool(entry, dialect, allow_partial)
     return tools
@@ -181,17 +181,13 @@ def _aliases(names: Iterable[str]) -> dict[str, str]:
     return aliases
 
 
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def _words(value: Any) -> str:
-    return printable(value, MAX_DESCRIPTION_CHARACTERS) if isinstance(value, str) else ""
+    return as_text(value, MAX_DESCRIPTION_CHARACTERS)
 
 
 def _named_objects(value: Any) -> dict[str, Json]:
-    members = list(_object(value).items())[:MAX_PARAMETERS]
-    return {name: _object(spec) for name, spec in members if _is_exact_name(name)}
+    members = list(as_object(value).items())[:MAX_PARAMETERS]
+    return {name: as_object(spec) for name, spec in members if _is_exact_name(name)}
 
 
 def _fields(value: Any) -> list[Field]:

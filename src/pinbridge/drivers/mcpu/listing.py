@@ -18,8 +18,7 @@ from pinbridge.model import (
     Sampling,
     Tool,
 )
-from pinbridge.schema import finite_number, parameters_from
-from pinbridge.text import printable
+from pinbridge.schema import as_number, as_object, as_text, finite_number, parameters_from
 from pinbridge.vocabulary import MODES_NEEDED, STANDARD_TOOLS
 
 MAX_NAME_CHARACTERS = 128
@@ -58,7 +57,7 @@ class Listing:
         highest = MAX_LINK_PIN if self._firmware.ours else MAX_STOCK_PIN
         pins: dict[int, Pin] = {}
         names: set[str] = set()
-        for entry in map(_object, entries[:MAX_PINS]):
+        for entry in map(as_object, entries[:MAX_PINS]):
             number = entry.get("pin")
             if type(number) is not int or not 0 <= number <= highest or number in pins:
                 continue
@@ -73,8 +72,8 @@ class Listing:
         return tuple(pins.values())
 
     def _pin(self, number: int, entry: Json) -> Pin:
-        mode = _MODES.get(_text(entry.get("type")))
-        adc = _object(entry.get("adc"))
+        mode = _MODES.get(as_text(entry.get("type")))
+        adc = as_object(entry.get("adc"))
         bits = _whole(adc.get("bits"))
         if not bits or bits > MAX_ADC_BITS:
             bits = self._firmware.adc_bits
@@ -83,20 +82,20 @@ class Listing:
         return Pin(
             number,
             frozenset({mode} if mode else ()),
-            name=_text(entry.get("name"), MAX_NAME_CHARACTERS),
+            name=as_text(entry.get("name"), MAX_NAME_CHARACTERS),
             labels=self._firmware.labels(number, mode),
-            description=_text(entry.get("description")),
+            description=as_text(entry.get("description")),
             adc_bits=bits if mode is Mode.ANALOG else None,
-            unit=_text(entry.get("unit"), 32),
+            unit=as_text(entry.get("unit"), 32),
             scale=finite_number(entry.get("scale")) or 1.0,
             offset=finite_number(entry.get("offset")) or 0.0,
             sampling=_sampling(entry),
-            limits=_limits(_object(entry.get("limits")), mode),
+            limits=_limits(as_object(entry.get("limits")), mode),
         )
 
     def _tools(self, entries: list[Any]) -> tuple[Tool, ...]:
         named: dict[str, Json] = {}
-        for entry in map(_object, entries[: MAX_TOOLS - len(STANDARD_TOOLS)]):
+        for entry in map(as_object, entries[: MAX_TOOLS - len(STANDARD_TOOLS)]):
             if self._can_call(name := entry.get("name")):
                 named.setdefault(str(name), entry)
         if skipped := len(entries) - len(named):
@@ -123,7 +122,7 @@ class Listing:
         return methods
 
     def _can_call(self, name: object) -> bool:
-        if not name or name != _text(name, MAX_NAME_CHARACTERS):
+        if not name or name != as_text(name, MAX_NAME_CHARACTERS):
             return False
         return not (self._firmware.ours and " " in str(name))  # in a frame, a space ends the name
 
@@ -136,11 +135,11 @@ class Listing:
 
 
 def _custom(name: str, entry: Json) -> Tool:
-    description = _text(entry.get("description"))
+    description = as_text(entry.get("description"))
     parameters, undeclared = parameters_from(entry.get("inputSchema"))
     if undeclared and not parameters:
         parameters = described_parameters(description)
-    polling = _object(entry.get("polling"))
+    polling = as_object(entry.get("polling"))
     return Tool(
         name,
         description,
@@ -153,10 +152,10 @@ def _custom(name: str, entry: Json) -> Tool:
 
 
 def _sampling(entry: Json) -> Sampling | None:
-    sampling = _object(entry.get("sampling"))
+    sampling = as_object(entry.get("sampling"))
     if not (interval_ms := _positive(sampling.get("interval_ms"))):
         return None
-    capabilities = _object(entry.get("capabilities"))
+    capabilities = as_object(entry.get("capabilities"))
     buffered = capabilities.get("buffer") is not False
     return Sampling(
         interval_ms,
@@ -168,7 +167,7 @@ def _sampling(entry: Json) -> Sampling | None:
 def _limits(declared: Json, mode: Mode | None) -> Limits:
     def level(name: str) -> float | None:
         stated = declared.get(name)
-        number = finite_number(int(stated) if isinstance(stated, bool) else stated)
+        number = as_number(stated)
         if number is None or number < 0:
             return None
         return FULL_DUTY if number and mode is Mode.OUTPUT else number
@@ -185,14 +184,6 @@ def _limits(declared: Json, mode: Mode | None) -> Limits:
 
 def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def _object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(value: object, limit: int = 1000) -> str:
-    return printable(value, limit) if isinstance(value, str) else ""
 
 
 def _positive(value: object) -> float | None:
