@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+MAX_CLIENT_NAME_CHARS = 60  # a client names itself
+
 # Puts a question to a person. None means that nobody can be asked this way just now.
 Ask = Callable[[str], Awaitable[bool | None]]
 

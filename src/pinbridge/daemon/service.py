@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pinbridge import __version__
-from pinbridge.boards.caller import Owner
+from pinbridge.boards.caller import MAX_CLIENT_NAME_CHARS, Owner
 from pinbridge.channel import MAX_REQUEST_BYTES, RESUME_MARK, encode
 from pinbridge.config.load import load_settings
 from pinbridge.config.settings import Settings
@@ -148,7 +148,8 @@ class Service:
                 raise
             settings = Settings(read_only=True)
             warnings.append(f"Only boards that are already open are reached. {error}")
-        owner = Owner(printable(greeting["name"], 60), holds=greeting.get("holds", False))
+        name = printable(greeting["name"], MAX_CLIENT_NAME_CHARS)
+        owner = Owner(name, holds=greeting.get("holds", False))
         session = Session(self.hub, settings, owner, operator=greeting["kind"] != "mcp")
         session.resume(greeting.get("connected", {}))
         if greeting.get("sees_all"):

@@ -25,6 +25,7 @@ from pinbridge.fleet.messages import MAX_MESSAGE_BYTES
 KEEPALIVE_S = 10
 MAX_PACKET_BYTES = MAX_MESSAGE_BYTES + 1024
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
+MAX_ANSWERS = 16  # the broker's acknowledgements, until they are read
 READ_BYTES = 64 * 1024
 
 _REFUSED_SIGN_IN = (0x86, 0x87)  # bad user name or password; not authorized
@@ -78,7 +79,7 @@ class Connection:
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, client_id: str
     ) -> None:
         self._reader = reader
-        self._answers: deque[ReasonCode] = deque(maxlen=16)
+        self._answers: deque[ReasonCode] = deque(maxlen=MAX_ANSWERS)
         self._messages: deque[MQTTMessage] = deque()
         self._unparsed = 0
         client = self._client = _Client(

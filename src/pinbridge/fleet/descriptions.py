@@ -4,16 +4,17 @@ import json
 from dataclasses import replace
 
 from pinbridge.boards.gate import Gate
-from pinbridge.fleet.messages import MAX_PIN_NUMBER
+from pinbridge.fleet.messages import MAX_NAME_CHARS, MAX_PIN_NUMBER
 from pinbridge.model import MAX_PINS, MAX_TOOLS, Description, Effect, Limits, Parameter, Pin, Tool
 from pinbridge.policy.pins import pin_choices
 from pinbridge.policy.rules import Policy
+from pinbridge.schema import MAX_PARAMETERS
 from pinbridge.text import printable
 from pinbridge.vocabulary import MODES_NEEDED, STANDARD_TOOLS
 
-MAX_NAME_CHARS = 200
 MAX_INFO_BYTES = 16 * 1024
-MAX_PARAMETERS = 64
+MAX_DESCRIPTION_CHARS = 2000
+MAX_TOOL_TIMEOUT_S = 3600
 MAX_LABELS = 8
 
 _APPROVAL = "a person's approval at the gateway"
@@ -95,7 +96,10 @@ def _plausible(limits: Limits) -> bool:
 
 
 def _trusted_tool(tool: Tool) -> Tool:
-    if len(tool.parameters) > MAX_PARAMETERS or not 0 <= (tool.timeout_s or 0) <= 3600:
+    if (
+        len(tool.parameters) > MAX_PARAMETERS
+        or not 0 <= (tool.timeout_s or 0) <= MAX_TOOL_TIMEOUT_S
+    ):
         raise ValueError(f"{_name(tool.name)} has too many arguments, or an impossible time-out")
     known = STANDARD_TOOLS.get(tool.name)
     if tool.standard and known:
@@ -107,7 +111,7 @@ def _trusted_tool(tool: Tool) -> Tool:
     return replace(
         tool,
         name=_name(tool.name),
-        description=printable(tool.description, 2000),
+        description=printable(tool.description, MAX_DESCRIPTION_CHARS),
         parameters=tuple(_trusted_parameter(parameter) for parameter in tool.parameters),
         standard=tool.standard and known is not None,
         portable_name=_name(tool.portable_name),

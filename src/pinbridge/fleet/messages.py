@@ -15,6 +15,8 @@ MAX_MESSAGE_BYTES = 1024 * 1024
 MAX_BOARDS_OFFERED = 2000
 MAX_PIN_NUMBER = 65535
 MAX_RESOURCES = 1024  # of one board
+MAX_NAME_CHARS = 200
+MAX_ERROR_CHARS = 4000
 
 TICK_S = 0.25
 # Silence is counted in ticks, so that a process which was itself held up blames nobody for it.
@@ -28,7 +30,7 @@ def _finite(fields: Json) -> Json:
     return fields
 
 
-Name = Annotated[str, AfterValidator(lambda text: printable(text, 200))]
+Name = Annotated[str, AfterValidator(lambda text: printable(text, MAX_NAME_CHARS))]
 Text = Annotated[str, AfterValidator(printable)]
 Fields = Annotated[Json, AfterValidator(_finite)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
@@ -159,7 +161,7 @@ class Offer(Message):
 
 class Failure(Message):
     code: Code
-    message: Annotated[str, AfterValidator(lambda text: printable(text, 4000))]
+    message: Annotated[str, AfterValidator(lambda text: printable(text, MAX_ERROR_CHARS))]
     may_have_run: bool = False
 
     @classmethod

@@ -15,7 +15,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import ToolsListChanged
 from mcp.shared.exceptions import MCPError
 
-from pinbridge.boards.caller import Ask, Caller
+from pinbridge.boards.caller import MAX_CLIENT_NAME_CHARS, Ask, Caller
 from pinbridge.errors import Code, PinbridgeError, choices, internal_error
 from pinbridge.hub.session import Session
 from pinbridge.model import Json
@@ -138,7 +138,7 @@ class Front:
     def _learn_name(self, ctx: Context) -> None:
         if not self._named and (client := ctx.session.client_params):
             self._named = True
-            self.session.owner.name = printable(client.client_info.name, 60)
+            self.session.owner.name = printable(client.client_info.name, MAX_CLIENT_NAME_CHARS)
 
     def _announce_soon(self) -> None:
         if self._listed is not None and self._announcing is None:

@@ -14,7 +14,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from pinbridge.boards.caller import Owner
+from pinbridge.boards.caller import MAX_CLIENT_NAME_CHARS, Owner
 from pinbridge.config.settings import Settings
 from pinbridge.hub.hub import Hub
 from pinbridge.hub.session import Session
@@ -120,7 +120,7 @@ class HttpClients:
                 return client.front
             raise MCPError(types.INVALID_REQUEST, "This session has ended. Initialize a new one.")
         about = ctx.session.client_params
-        name = printable(about.client_info.name, 60) if about else UNNAMED
+        name = printable(about.client_info.name, MAX_CLIENT_NAME_CHARS) if about else UNNAMED
         key = request.client.host, name
         if key not in self._clients and not self._make_room():
             raise MCPError(types.INTERNAL_ERROR, _FULL)
