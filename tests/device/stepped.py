@@ -14,6 +14,7 @@ from scripts.compile_device import compile_library, compile_module
 from tests.conformance.client import Target
 from tests.rig import provision
 from tests.rig.cache import cached
+from tests.rig.ports import free_port
 
 INTERPRETERS = ("micropython", "cpython")
 # Close to the least that the reference device needs on the 64-bit interpreter, by how the
@@ -76,11 +77,6 @@ def launch(interpreter, code, *arguments, install="mpy", heap_kb=None, **options
     return subprocess.Popen(
         [*command, "-c", code, *map(str, arguments)], env=found, **pipes | options
     )
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class SteppedBoard(Target):

@@ -11,7 +11,8 @@ import pytest
 
 from tests.conformance.client import Client
 from tests.device.live import ON_LOOPBACK, Descriptors, console_client, example, running
-from tests.device.stepped import INTERPRETERS, free_port
+from tests.device.stepped import INTERPRETERS
+from tests.rig.ports import free_port
 
 MOTOR = """
 import asyncio, sys

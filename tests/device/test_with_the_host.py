@@ -5,7 +5,7 @@ import pty
 import tty
 
 from tests.device.live import ON_LOOPBACK, example, running
-from tests.device.stepped import free_port
+from tests.rig.ports import free_port
 from tests.support import answer, failure, local_client, mcp_client, refusal
 
 

@@ -7,12 +7,7 @@ import subprocess
 import time
 
 from tests.rig import provision
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.rig.ports import free_port
 
 
 class Mosquitto:
