@@ -22,7 +22,7 @@ from pinbridge.virtual.registry import VIRTUAL_BOARDS
 from pinbridge.virtual.serve import on_pty, on_tcp
 from tests.core.stand_ins import Chatter, Moody
 from tests.mcpu.stock import StockMcpu, StockTool
-from tests.support import failure, local_client, until
+from tests.support import LocalClient, failure, local_client, until
 
 TRACEBACK = (
     b'Traceback (most recent call last):\r\n  File "main.py", line 7, in <module>\r\n'
@@ -305,3 +305,14 @@ async def test_a_connect_that_outlasts_its_client_fails_as_offline():
         await client.session.close()
         assert (await failure(connecting)).code is Code.OFFLINE
         assert not client.hub.boards
+
+
+async def test_a_simulated_address_means_the_clients_own_board_or_says_which_fit():
+    async with local_client("left=sim://mcpu", "right=sim://mcpu") as client:
+        error = await failure(client.call("get_info", device="sim://mcpu"))
+        assert "fits several boards. Give one of: left, right." in error.message
+        await client.op("list_devices")
+        other = LocalClient(client.hub, "own=sim://mcpu")
+        other.session.include_open_boards()
+        assert set(other.session.addresses) == {"own", "left", "right"}
+        assert other.session.board_id("sim://mcpu") == "own"

@@ -51,17 +51,21 @@ class Session:
         if device is None or not device.strip():
             if len(self.addresses) == 1:
                 return next(iter(self.addresses))
-            problem = "Say which board with `device`"
+            problem = "Say which board (`device`, or BOARD on the command line)"
         else:
             if device in self.addresses:
                 return device
             alike = [i for i in self.addresses if i.casefold() == device.strip().casefold()]
             with contextlib.suppress(PinbridgeError):
                 address = parse_address(device)
-                device, place = str(address), address.place
-                alike = alike or [i for i, known in self.addresses.items() if known.place == place]
+                device, alike = str(address), alike or self._ids_at(address.place)
             if len(alike) == 1:
                 return alike[0]
+            if alike:
+                raise PinbridgeError(
+                    Code.UNKNOWN_DEVICE,
+                    f"{shown(device)} fits several boards. Give one of: {choices(alike)}.",
+                )
             problem = f"There is no board {shown(device)}"
         if not self.addresses and self.following.fleets:
             why = " ".join(self.following.problems()) or "No gateway offers a board just now."
@@ -177,6 +181,11 @@ class Session:
                 if linger_s and gate.board.state is State.ONLINE:
                     self.hub.keep(gate.board, linger_s)
             self.hub.tidy()
+
+    def _ids_at(self, place: str) -> list[str]:
+        """Simulated boards share an address, and those that this client named come first."""
+        there = [i for i, known in self.addresses.items() if known.place == place]
+        return [i for i in there if i in self.settings.boards] or there
 
     def _attach(self, board_id: str) -> Gate:
         if self.owner.ended:
