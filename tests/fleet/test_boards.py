@@ -120,8 +120,8 @@ async def test_a_missing_library_is_named(broker, monkeypatch):
     monkeypatch.delitem(sys.modules, "pinbridge.fleet.connection", raising=False)
     monkeypatch.setitem(sys.modules, "paho.mqtt.client", None)
     async with local_client(f"{broker.url}/shed") as here, gateway(broker.url) as there:
-        assert "pinbridge[mqtt]" in (await failure(here.call("get_info"))).message
-        assert "pinbridge[mqtt]" in (await failure(there.serving)).message
+        assert "'.[mqtt]'" in (await failure(here.call("get_info"))).message
+        assert "'.[mqtt]'" in (await failure(there.serving)).message
 
 
 async def test_neither_of_two_boards_with_one_name_is_driven(broker):

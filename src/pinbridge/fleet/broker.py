@@ -103,8 +103,8 @@ class BrokerClient(ABC):
             case ImportError():
                 return PinbridgeError(
                     Code.INVALID_CONFIG,
-                    "MQTT needs the `mqtt` extra: pip install 'pinbridge[mqtt]', then "
-                    "`pinbridge hub stop`.",
+                    "Install Pinbridge again with its `mqtt` extra (in the clone: "
+                    "`pipx install --force '.[mqtt]'`), then run `pinbridge hub stop`.",
                 )
             case PinbridgeError():
                 return PinbridgeError(error.code, f"{broker} {error.message}.")
