@@ -312,6 +312,14 @@ def test_one_stall_does_not_hide_the_next_but_a_slow_board_sets_the_pace():
     assert [gap.missed for _, gap in rig.gaps] == [19, 24, *[49] * 5]
 
 
+def test_a_first_slow_reading_does_not_set_the_pace():
+    rig, series = Rig(), Series("board", "identity", period_s=0.02)
+    for index, apart_s in enumerate([0.02, 0.3, 0.5]):
+        rig.now += apart_s
+        rig.track.add_readings(series, [index], rig.clock.now())
+    assert [gap.missed for _, gap in rig.gaps] == [14, 24]
+
+
 def test_a_stream_from_a_clock_far_too_slow_does_not_fall_behind():
     rig, series = Rig(), Series("board", "identity", period_s=0.01)
     for first in range(0, 6000, 5):

@@ -129,8 +129,6 @@ class Audit:
             next_gap = bisect_left(gap_ends, middle)
             has_gap = any(start <= middle for start, _ in gaps[next_gap : next_gap + 3])
             pace_s = max(signal.period_s, min(spacings))
-            if has_gap:
-                spacings.clear()
             spacings.append(at - before_s)
             if number <= before:
                 self._unless_damage(DOUBLED, before_s - reach_s, at + reach_s, detail)

@@ -85,7 +85,8 @@ class Track:
         if self._last_reading_s is not None:
             step_s = min(step_s, (at_s - self._last_reading_s) / len(values))
             apart_s = at_s - step_s * (len(values) - 1) - self._last_reading_s
-            usual_s = max(series.period_s, min(self._spacings_s, default=0))
+            has_own_pace = len(self._spacings_s) == SPACINGS_KEPT
+            usual_s = max(series.period_s, min(self._spacings_s) if has_own_pace else 0)
             if apart_s > max(1.9 * usual_s, usual_s + MIN_PAUSE_S):
                 holes.append(Hole(0, round(apart_s / usual_s) - 1, "no reading"))
             self._spacings_s.append(apart_s)
