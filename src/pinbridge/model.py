@@ -71,6 +71,14 @@ class Pin:
         """The name under which people and history know the pin."""
         return self.name or (self.labels[0] if self.labels else str(self.number))
 
+    @property
+    def is_scaled(self) -> bool:
+        return (self.unit, self.scale, self.offset) != ("", 1, 0)
+
+    def scaled(self, raw: float) -> float:
+        """A reading in the pin's unit, without the digits that only arithmetic adds."""
+        return float(f"{raw * self.scale + self.offset:.6g}")
+
 
 @dataclass(frozen=True, slots=True)
 class Parameter:

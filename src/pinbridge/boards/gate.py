@@ -147,7 +147,6 @@ def _is_long_read(request: Request) -> bool:
 
 def _with_units(result: Json, pin: Pin) -> Json:
     raw = finite_number(result.get("value"))
-    if raw is None or (pin.unit, pin.scale, pin.offset) == ("", 1, 0):
+    if raw is None or not pin.is_scaled:
         return result
-    scaled = float(f"{raw * pin.scale + pin.offset:.6g}")
-    return {**result, "scaled": scaled, **({"unit": pin.unit} if pin.unit else {})}
+    return {**result, "scaled": pin.scaled(raw), **({"unit": pin.unit} if pin.unit else {})}

@@ -115,7 +115,7 @@ def describe(samples: list[Sample], pin: Pin, origin: float) -> Json:
     }
     if times[-1] > times[0]:
         described["rate_hz"] = round((len(times) - 1) / (times[-1] - times[0]), 2)
-    if (pin.unit, pin.scale, pin.offset) != ("", 1, 0):
-        described["scaled"] = [float(f"{v * pin.scale + pin.offset:.6g}") for v in values]
+    if pin.is_scaled:
+        described["scaled"] = [pin.scaled(value) for value in values]
         described["unit"] = pin.unit
     return described
