@@ -82,6 +82,11 @@ class Session:
         board_id = self.board_id(device)
         return self.gates.get(board_id) or self._attach(board_id)
 
+    def board_if_open(self, board_id: str) -> Board | None:
+        """Unlike `gate`, this never opens a port."""
+        gate = self.gates.get(board_id)
+        return gate.board if gate else self.hub.find(board_id, self.addresses[board_id])
+
     def attach_all(self) -> list[Gate]:
         self._attaches_all = True
         return [self.gate(board_id) for board_id in self.addresses]
@@ -138,8 +143,7 @@ class Session:
     async def disconnect(self, device: str | None) -> list[Json]:
         """Free the port, for every client, until `connect`. Returns the outputs made safe."""
         board_id = self.board_id(device)
-        gate = self.gates.get(board_id)
-        board = gate.board if gate else self.hub.find(board_id, self.addresses[board_id])
+        gate, board = self.gates.get(board_id), self.board_if_open(board_id)
         if board is None:
             return []
         if self.settings.read_only and any(other is not gate for other in board.gates):

@@ -113,12 +113,11 @@ def _names(session: Session, device: str | None, pin: str) -> tuple[str | None, 
         board_id = session.board_id(device)
     except PinbridgeError:
         return device, []  # history also knows boards that are long gone
-    gate = session.gates.get(board_id)
-    board = gate.board if gate else session.hub.find(board_id, session.addresses[board_id])
+    board = session.board_if_open(board_id)
     if board is None:
         return board_id, []
     with contextlib.suppress(PinbridgeError):
-        known = (gate or session.gate(board_id)).policy.pins.resolve(pin)
+        known = session.gate(board_id).policy.pins.resolve(pin)
         return board.name, [known.title, *known.labels, str(known.number)]
     return board.name, []
 
