@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 LINGER_S = 60  # so that a run of commands does not reset the board each time
 CLIENT_NAME = "the command line"
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # importing the model's would slow every start
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _ADDRESS = re.compile(r"\s*(~?/|\\\\|COM[0-9]+\s*(:|\?|$)|\w+://)", re.IGNORECASE)

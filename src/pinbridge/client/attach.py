@@ -25,7 +25,7 @@ FAREWELL_TIMEOUT_S = 20.0
 MAX_LOG_BYTES = 1024 * 1024
 _POLL_S = 0.005
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # importing the model's would slow every start
 
 
 class Attachment:
