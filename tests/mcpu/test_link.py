@@ -12,7 +12,8 @@ from pinbridge.model import Guard
 from pinbridge.wire.mcpu_frames import encode_frame
 from tests.mcpu.inputs import samples_frame
 from tests.mcpu.stock import RefusedError, StockMcpu, StockTool
-from tests.mcpu.wiring import Wire, failure_of, once, spoil
+from tests.mcpu.wiring import Wire, once, spoil
+from tests.support import failure
 
 HELLO = b'{"jsonrpc":"2.0","method":"hello","params":{"boot":8}}\n'
 
@@ -174,7 +175,7 @@ async def test_a_guard_is_sent_only_when_it_changes(wire):
 
 async def test_a_write_is_not_sent_when_its_guard_is_refused(wire):
     wire.board.script = ["e-32602,"]
-    error = await failure_of(wire.call("pwm_write", "dim", Guard(False, 0), duty=10))
+    error = await failure(wire.call("pwm_write", "dim", Guard(False, 0), duty=10))
     assert not error.may_have_run
     await wire.call("pwm_write", "dim", Guard(False, 0), duty=10)
     assert wire.board.frames == ["g9,0,0", "g9,0,0", "w9,10"]
@@ -189,9 +190,9 @@ async def test_after_damage_a_read_is_asked_again_and_a_write_is_not(wire, damag
     wire.to_host = once(damage)
     assert (await wire.call("adc_read", "light"))["value"] == 1
     wire.to_host = once(damage)
-    assert (await failure_of(wire.call("pwm_write", "dim", duty=10))).may_have_run
+    assert (await failure(wire.call("pwm_write", "dim", duty=10))).may_have_run
     wire.to_host = damage
-    assert not (await failure_of(wire.call("gpio_read", "button"))).may_have_run
+    assert not (await failure(wire.call("gpio_read", "button"))).may_have_run
     assert wire.board.frames == ["r54", "r54", "w9,10", "r2", "r2", "r2"]
 
 
@@ -248,7 +249,7 @@ async def test_samples_of_a_restart_whose_reply_was_lost_are_not_misplaced(wire)
 @pytest.mark.parametrize(("shortest_us", "rate"), [(175, "5714"), (300_000, "3.3333")])
 async def test_a_refused_rate_names_one_that_can_be_carried(wire, shortest_us, rate):
     wire.board.script = [f"e-32002,{shortest_us}"]
-    error = await failure_of(wire.driver.stream(wire.pin("light"), 20_000))
+    error = await failure(wire.driver.stream(wire.pin("light"), 20_000))
     assert error.code is Code.INVALID_ARGUMENT
     assert f"at most {rate} Hz" in error.message
     await wire.driver.stream(wire.pin("light"), float(rate))
@@ -274,12 +275,12 @@ async def test_pushed_frames_become_events(wire):
 @pytest.mark.parametrize("sign", [HELLO, unasked("e-32003,")])
 async def test_a_reset_fails_the_call_in_flight(wire, sign):
     wire.to_host = lambda data: sign
-    assert (await failure_of(wire.call("gpio_read", "button"))).code is Code.RESET
+    assert (await failure(wire.call("gpio_read", "button"))).code is Code.RESET
 
 
 async def test_a_frame_echoed_by_a_python_prompt_is_no_reading(wire):
     wire.to_board = lambda data: wire.link.send_to_host(b">>> " + data) or b""
-    error = await failure_of(wire.call("adc_read", "light"))
+    error = await failure(wire.call("adc_read", "light"))
     assert error.code is Code.OFFLINE
     assert "MicroPython" in error.message
 

@@ -18,7 +18,8 @@ from tests.mcpu.stock import (
     StockPin,
     StockTool,
 )
-from tests.mcpu.wiring import Wire, failure_of, once
+from tests.mcpu.wiring import Wire, once
+from tests.support import failure
 
 # Captured from MCP-U 1.2.0 on an emulated Mega.
 CAPTURED = [
@@ -141,7 +142,7 @@ async def test_a_handlers_error_is_passed_on():
         raise RefusedError("Sensor not connected")
 
     wire = await stock(tools=[StockTool("get_temperature", "", refuse)]).connect()
-    error = await failure_of(wire.call("get_temperature"))
+    error = await failure(wire.call("get_temperature"))
     assert "Sensor not connected" in error.message
     assert (error.code, error.details) == (Code.BOARD_ERROR, {"board_code": -32602})
 
@@ -152,14 +153,14 @@ async def test_a_line_too_long_is_refused_before_the_wire(esp32, limit):
     await wire.call("echo", text="")
     room = limit + 1 - len(wire.sent[-1])
     assert await wire.call("echo", text="x" * room) == {"text": "x" * room}
-    error = await failure_of(wire.call("echo", text="x" * (room + 1)))
+    error = await failure(wire.call("echo", text="x" * (room + 1)))
     assert (error.code, error.may_have_run, len(wire.sent)) == (Code.TOO_LARGE, False, 6)
 
 
 @pytest.mark.parametrize("value", [float("nan"), "\ud800", b"bytes"])
 async def test_what_json_cannot_say_is_refused_before_the_wire(value):
     wire = await stock(tools=[ECHO]).connect()
-    assert (await failure_of(wire.call("echo", value=value))).code is Code.INVALID_ARGUMENT
+    assert (await failure(wire.call("echo", value=value))).code is Code.INVALID_ARGUMENT
     assert len(wire.sent) == 4
 
 
@@ -243,7 +244,7 @@ async def test_errors_left_over_from_detection_do_not_spoil_the_handshake():
 
 
 async def test_firmware_that_splits_lines_is_named_with_the_fix():
-    error = await failure_of(stock(splits_lines=True).connect())
+    error = await failure(stock(splits_lines=True).connect())
     assert "stock MCP-U library" in error.message
     assert "Rebuild the sketch" in error.message
 
@@ -252,7 +253,7 @@ async def test_boot_text_ends_the_driver_and_the_write_is_not_sent_again():
     wire = await stock(esp32=True).connect()
     await wire.call("gpio_write", "led", value=True)
     wire.to_board = once(lambda data: wire.board.reset() or b"")
-    error = await failure_of(wire.call("pwm_write", "dim", duty=200))
+    error = await failure(wire.call("pwm_write", "dim", duty=200))
     assert (error.code, error.may_have_run) == (Code.RESET, True)
     assert any("POWERON_RESET" in text for text in wire.printed())
     await wire.connect()
@@ -275,7 +276,7 @@ async def test_after_damage_a_read_is_asked_again_and_a_write_is_not(direction):
     setattr(wire, direction, once(lambda data: data.replace(b'"pin":', b'"pin"?')))
     assert (await wire.call("adc_read", "light"))["value"] == 511
     setattr(wire, direction, once(lambda data: data.replace(b'"pin":', b'"pin"?')))
-    error = await failure_of(wire.call("gpio_write", "led", value=True))
+    error = await failure(wire.call("gpio_write", "led", value=True))
     assert error.may_have_run
     assert sum(b"gpio_write" in line for line in wire.sent) == 1
 
@@ -294,7 +295,7 @@ async def test_after_damage_a_read_is_asked_again_and_a_write_is_not(direction):
 async def test_an_answer_that_does_not_fit_is_an_error(tool, pin, arguments, result):
     wire = await stock().connect()
     wire.to_host = lambda data: json.dumps(json.loads(data) | {"result": result}).encode() + b"\n"
-    error = await failure_of(wire.call(tool, pin, **arguments))
+    error = await failure(wire.call(tool, pin, **arguments))
     assert (error.code, error.may_have_run) == (Code.BOARD_ERROR, bool(arguments))
 
 
@@ -304,7 +305,7 @@ async def test_a_token_is_not_sent_to_a_board_that_does_not_ask():
 
 
 async def test_a_wrong_link_option_is_refused():
-    assert (await failure_of(Wire(StockMcpu, link="turbo").connect())).code is Code.INVALID_CONFIG
+    assert (await failure(Wire(StockMcpu, link="turbo").connect())).code is Code.INVALID_CONFIG
 
 
 @pytest.mark.parametrize(

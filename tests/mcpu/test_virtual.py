@@ -12,7 +12,8 @@ from pinbridge.virtual.bench import BUTTON, LAMP, LED, Bench
 from pinbridge.virtual.mcpu import VirtualMcpu
 from pinbridge_device import Device
 from pinbridge_device.mcpu.wire import McpuWire
-from tests.mcpu.wiring import Wire, failure_of
+from tests.mcpu.wiring import Wire
+from tests.support import failure
 
 UNHELD, HELD = Guard(False, 0), Guard(True, 0)
 TOKEN = 'open "sesame"'
@@ -106,7 +107,7 @@ async def test_a_stream_delivers_every_sample_once(wire):
 
 
 async def test_the_rate_named_in_a_refusal_is_granted(wire):
-    error = await failure_of(wire.driver.stream(wire.pin("light"), 1e6))
+    error = await failure(wire.driver.stream(wire.pin("light"), 1e6))
     assert await wire.driver.stream(wire.pin("light"), error.details["max_rate_hz"])
     assert await wire.driver.stream(wire.pin("led"), 10) is None
 
@@ -168,6 +169,6 @@ async def test_the_token_opens_a_locked_board_and_is_never_shown():
 
 @pytest.mark.parametrize("options", [{}, {"token": "guessed"}])
 async def test_a_missing_or_wrong_token_is_named(options):
-    error = await failure_of(locked(**options).connect())
+    error = await failure(locked(**options).connect())
     assert (error.code, "token" in error.message) == (Code.DENIED, True)
     assert "guessed" not in error.message

@@ -2,12 +2,9 @@
 
 import asyncio
 
-import pytest
-
 from pinbridge.drivers.base import Context
 from pinbridge.drivers.mcpu import McpuDriver
 from pinbridge.drivers.opening import start_driver
-from pinbridge.errors import PinbridgeError
 from pinbridge.events import Printed
 from pinbridge.links.memory import MemoryLink
 from pinbridge.model import Request
@@ -70,9 +67,3 @@ def spoil(good, bad):
     """Change the first piece that holds `good`, and no other."""
     change = once(lambda data: data.replace(good, bad))
     return lambda data: change(data) if good in data else data
-
-
-async def failure_of(call):
-    with pytest.raises(PinbridgeError) as raised:
-        await call
-    return raised.value

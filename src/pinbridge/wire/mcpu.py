@@ -21,7 +21,6 @@ MAX_ID = 32767  # the firmware keeps it in a C int, which has 16 bits on AVR
 UNREAD_ID = 0  # the id of an error about a line that the board could not parse
 MAX_BROKEN_OBJECTS = 16
 
-PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
