@@ -13,7 +13,7 @@ from tests.rig import provision
 from tests.rig.avr import EmulatedBoard
 
 IDLE_S = 10
-STARTS = 5
+STARTS = 11
 READ, MEAN, WRITE = "Fresh read", "Mean of 5 analog samples", "Write"
 START, IDLE = "Cold start", "Idle"
 

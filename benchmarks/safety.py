@@ -55,7 +55,7 @@ def hop_ms() -> tuple[float, float]:
     with StdioClient(PINBRIDGE) as relayed, ChannelClient() as direct:
         rounds = [
             [median_ms(lambda c=c: c.call("pwm_write", **WRITE), 500) for c in (relayed, direct)]
-            for _ in range(7)
+            for _ in range(21)
         ]
     with_hop, without = zip(*rounds, strict=True)
     return statistics.median(with_hop), statistics.median(without)

@@ -10,8 +10,8 @@ from pinbridge.drivers.detection import Detector, opening_baud
 from pinbridge.drivers.opening import start_driver
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.links.base import Link
+from pinbridge.links.holders import other_holders
 from pinbridge.links.ports import PortFinder
-from pinbridge.links.serial import open_serial, other_holders
 from pinbridge.links.tcp import open_tcp
 from pinbridge.virtual.registry import open_virtual, with_bench_names
 
@@ -107,6 +107,8 @@ class SerialConnector(WireConnector):
     async def _open(self) -> Link:
         self._path = None
         path = await asyncio.to_thread(self._finder.locate)
+        from pinbridge.links.serial import open_serial  # serialx would slow every hub's start
+
         reset = self.address.options.get("reset") != "false"
         link = await open_serial(path, opening_baud(self.context), reset)
         self._path = path

@@ -13,6 +13,7 @@ from pinbridge.channel import MAX_REQUEST_BYTES, encode
 from pinbridge.client.attach import FAREWELL_TIMEOUT_S, Attachment, attach
 from pinbridge.launch import Launch
 
+_RESULT = re.compile(rb'{"jsonrpc":"2.0","id":([0-9]{1,18}),"result":')
 _REPLAYED_ID = "pinbridge-resume"
 # What a client says once, and a new hub has to hear again.
 _OPENING_METHODS = ("initialize", "notifications/initialized")
@@ -100,6 +101,10 @@ class Relay:
     def _pass_replies(self) -> None:
         replaying = bool(self._opening)
         for line in self._hub.lines():
+            if result := _RESULT.match(line):  # nearly every line, and it need not be parsed
+                self._write(line)
+                self._unanswered.pop(int(result[1]), None)
+                continue
             if replaying and _message(line).get("id") == _REPLAYED_ID:
                 replaying = False
                 continue

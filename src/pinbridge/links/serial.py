@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import errno
-import os
 import re
 import stat
 import sys
@@ -15,8 +14,8 @@ import serialx
 from pinbridge.errors import Code, PinbridgeError
 from pinbridge.links import ports, windows
 from pinbridge.links.base import Link
+from pinbridge.links.holders import other_holders
 from pinbridge.links.streams import TransportLink
-from pinbridge.text import printable
 
 OPEN_TIMEOUT_S = 4.0  # a Bluetooth or dial-in port can block for ever
 
@@ -98,26 +97,6 @@ def check_is_serial(path: str) -> None:
         raise PinbridgeError(
             Code.OFFLINE, f"{path} is not a serial port. `list_ports` shows those there are."
         )
-
-
-def other_holders(path: str) -> list[str]:
-    """The other programs that have `path` open, where the OS tells."""
-    holders = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if int(process.name) != os.getpid() and any(
-                _points_at(descriptor, path) for descriptor in (process / "fd").iterdir()
-            ):
-                name = printable((process / "comm").read_text(errors="replace").strip(), 40)
-                holders.append(f"{name} (process {process.name})")
-    return holders
-
-
-def _points_at(descriptor: Path, path: str) -> bool:
-    try:
-        return str(descriptor.readlink()) == path
-    except OSError:
-        return False
 
 
 def _explain(path: str, error: Exception) -> str:
