@@ -60,8 +60,8 @@ def test_timers_hold_as_ticks_and_board_time_wrap(uptime_s):
 
 
 def test_a_client_that_stops_reading_stalls_no_timer_and_loses_only_samples():
-    # The heap has room for one whole `list_tools` reply to wait.
-    with SteppedBoard("micropython", network=True, heap_kb=HEAP_KB["mpy"] + 20) as target:
+    # The heap has room for a whole `list_tools` reply to wait, however it is fragmented.
+    with SteppedBoard("micropython", network=True, heap_kb=HEAP_KB["mpy"] + 200) as target:
         board = Client(target)
         board.call("auth", token=TOKEN)
         board.link(1000)
