@@ -3,7 +3,12 @@
 import asyncio
 import re
 
+from pinbridge.drivers import detection
+from pinbridge.drivers.base import Context
+from pinbridge.drivers.diagnosis import diagnose
+from pinbridge.drivers.emmcp import EmmcpDriver
 from pinbridge.errors import Code
+from pinbridge.links.memory import MemoryLink
 from pinbridge.virtual import bench
 from pinbridge.virtual.base import VirtualBoard
 from pinbridge.virtual.serve import on_pty
@@ -103,3 +108,26 @@ async def test_a_read_only_board_can_be_queried_but_not_set(home):
         assert (await client.call("LED"))["enable"] is False
         assert (await failure(client.call("LED", enable=True))).code is Code.DENIED
         assert (await failure(client.call("voice_event", event="wake"))).code is Code.DENIED
+
+
+async def test_a_registration_at_the_very_end_of_a_listening_period_is_not_lost(monkeypatch):
+    # Each period is over before the answer to its first probe can be looked at.
+    monkeypatch.setattr(detection, "BOOT_S", 0.001)
+    monkeypatch.setattr(detection, "GLANCE_S", 0.001)
+    resets = [captured.LED_RGB]
+
+    def reset_once(_probe):
+        if resets:
+            link.send_to_host(resets.pop())
+
+    link = MemoryLink(reset_once)
+    detector = detection.Detector(link, Context(lambda event: None), lambda reason: None)
+    kind, heard = await detector.detect()
+    assert (kind.protocol, heard) == ("emmcp", captured.LED_RGB)
+
+
+def test_a_reset_that_was_missed_at_another_baud_rate_is_explained():
+    for heard in (b"", b"\x80\x00\xf8" * 9):
+        reason = diagnose({57600: heard}, (), [EmmcpDriver.silence_hint])
+        assert "?baud=115200" in reason
+        assert "reset" in reason

@@ -123,12 +123,15 @@ class Detector:
         deadline, next_probe = self._clock() + attempt.seconds, 0.0
         text_allowed = attempt.text_allowed
         probes = itertools.cycle(self._probes(text_allowed))
-        while (now := self._clock()) < deadline:
+        while True:
             if self._link.ended.done():
                 raise PinbridgeError(Code.OFFLINE, self._link.ended.result().message)
             heard = bytes(self._heard)
             if heard and (kind := next((k for k in self._kinds if k.recognises(heard)), None)):
                 return kind
+            # Only after that look: a device may speak just once, at the last moment.
+            if (now := self._clock()) >= deadline:
+                return None
             if not text_allowed and is_text(heard):
                 text_allowed, probes = True, itertools.cycle(self._probes(True))
             if attempt.guessed and len(heard) >= 16 and is_noise(heard):
@@ -142,7 +145,6 @@ class Detector:
                     await self._arrived.wait()
                     # A flood of junk is looked at in batches.
                     await asyncio.sleep(0.002 + len(heard) / 1e6)
-        return None
 
     def _probes(self, text_allowed: bool) -> Sequence[bytes]:
         # The line end makes a line protocol complain, which gives it away at once.

@@ -58,7 +58,8 @@ def diagnose(
         return (
             f"Unreadable bytes came back{_at(noisy)} ({sample}): the baud rate is probably wrong. "
             "Set the one in the sketch's Serial.begin (57600 for StandardFirmata) with ?baud=N, "
-            "or state none to have it detected."
+            "or state none to have it detected. A stock emMCP device speaks only as it boots: "
+            "connect with ?baud=115200, then press its reset button."
         )
     return " ".join(
         [f"Nothing was heard{_at(heard_at)}: the board may have no firmware. {_FLASH}", *hints]

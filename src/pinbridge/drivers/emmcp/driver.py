@@ -31,8 +31,8 @@ class EmmcpDriver(WireDriver):
     bauds = (115200,)
     probes = _NUDGES
     silence_hint = (
-        "An emMCP device names its tools only when it boots: press its reset button while "
-        "Pinbridge is listening. The list is remembered from then on."
+        "An emMCP device names its tools only when it boots: connect with ?baud=115200 (or its "
+        "own rate), then press its reset button. The list and the rate are then remembered."
     )
     ping_interval_s = 3600.0
 
