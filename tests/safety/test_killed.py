@@ -10,7 +10,7 @@ from benchmarks.harness import StdioClient
 from pinbridge.client.attach import ask_running_hub
 from tests.rig.arduino import build_sketch
 from tests.rig.avr import EmulatedBoard
-from tests.support import COMMAND, configure, until
+from tests.support import COMMAND, cli, configure, until
 
 LIBRARY = Path(__file__).parents[2] / "firmware" / "arduino"
 
@@ -35,6 +35,18 @@ async def test_stock_outputs_end_with_their_client(firmata, hub, ending):
             client.process.stdin.close()
         await until(lambda: firmata.duty(5) == 0)
         client.process.wait(30)
+
+
+def test_a_stop_owns_up_to_what_a_killed_hub_left_on(firmata):
+    with StdioClient(COMMAND, {"SERIAL_PORT": firmata.port}) as client:
+        client.call("pwm_write", pin=5, duty=200)
+        hub = ask_running_hub("status")["pid"]
+        client.process.send_signal(signal.SIGSTOP)  # or it would start another hub
+        os.kill(hub, signal.SIGKILL)
+        client.process.kill()
+    stopped = cli("stop")
+    assert (stopped.returncode, firmata.port in stopped.stdout, firmata.duty(5)) == (1, True, 200)
+    assert (cli("stop", "--device", firmata.port).returncode, firmata.duty(5)) == (0, 0)
 
 
 async def test_our_firmware_goes_safe_by_itself_when_the_host_is_killed(home):

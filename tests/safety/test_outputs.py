@@ -184,6 +184,16 @@ async def test_a_pin_that_is_safe_when_high_is_driven_high_after_every_boot(home
             assert board.bench.level(6) == 255
 
 
+async def test_connecting_leaves_a_held_servo_with_a_safe_angle_alone(home):
+    async with on_pty(VirtualFirmata) as (path, board):
+        configure(home, path, "[pins.9]\nsafe = 90")
+        async with local_client() as client:
+            await client.call("servo_write", pin=9, angle=10, hold=True)
+        async with local_client() as client:
+            await client.call("get_info")
+            assert board.bench.level(9) == 10
+
+
 async def test_no_write_slips_in_while_a_port_is_being_released():
     async with on_pty(VirtualFirmata) as (path, board), local_client(path) as client:
         await client.call("pwm_write", pin=5, duty=100)
@@ -196,6 +206,8 @@ async def test_a_stop_owns_up_to_an_output_held_on_a_closed_port():
     async with on_pty(VirtualFirmata) as (path, board):
         async with local_client(path) as client:
             await client.call("gpio_write", pin=13, value=True, hold=True)
+        async with local_client(path) as client:
+            await client.call("get_info")  # a run that leaves the pin alone does not forget it
         async with local_client() as client:
             assert states(await client.op("stop_all")) == {(path, 13): "unknown"}
         async with local_client(path) as client:

@@ -28,11 +28,17 @@ class BoardMemory:
                 self.facts = dict(json.loads(self._path.read_bytes()))
         self._saved = json.dumps(self.facts)
 
-    def note_left_on(self, pins: list[int]) -> None:
-        """As the port is given up, so that a later stop can own up to what it cannot reach."""
+    def left_on(self) -> set[int]:
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            _, pins, when = self.facts["left_on"]
+            return set(pins) if _is_recent(when) else set()
+        return set()
+
+    def note_left_on(self, pins: set[int]) -> None:
+        """So that a later stop can own up to what it cannot reach. Saves the other facts too."""
         self.facts.pop("left_on", None)
         if pins:
-            self.facts["left_on"] = [str(self._address), pins, time.time()]
+            self.facts["left_on"] = [str(self._address), sorted(pins), time.time()]
         self.save()
 
     def save(self) -> None:
@@ -48,12 +54,16 @@ class BoardMemory:
 
 
 def outputs_left_on() -> Iterator[tuple[Address, list[int]]]:
-    """The boards that were released lately with an output on."""
+    """The boards that were released, or lost their hub, lately with an output on."""
     for path in (data_folder() / "boards").glob("*.json"):
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError, PinbridgeError):
             where, pins, when = json.loads(path.read_bytes())["left_on"]
-            if time.time() - when < LEFT_ON_REMEMBERED_S:
+            if _is_recent(when):
                 yield parse_address(where), pins
+
+
+def _is_recent(when: float) -> bool:
+    return time.time() - when < LEFT_ON_REMEMBERED_S
 
 
 def _file_for(address: Address) -> Path:

@@ -46,6 +46,7 @@ class Outputs:
         self._identity = ""
         self._retry: asyncio.TimerHandle | None = None
         self._claims: dict[int, Owner] = {}
+        self._left_on = memory.left_on()  # by an earlier run, and not touched since
         self.by_pin: dict[int, Output] = {}
         # Custom tools that wrote, with the owner whose end should undo them (None if held).
         self.custom: dict[str, Owner | None] = {}
@@ -116,6 +117,7 @@ class Outputs:
         return self._submit(exchange, Priority.STOP)
 
     def forget(self, number: int) -> None:
+        self._left_on.discard(number)
         if output := self.by_pin.pop(number, None):
             _stop_timer(output)
             self._save()
@@ -126,6 +128,7 @@ class Outputs:
         self._emit(Notice("safe", f"The board made pin {name} safe: {reason}."))
 
     def on_connected(self, driver: Driver) -> None:
+        self._left_on.intersection_update(driver.outputs())
         if self._identity != driver.description.identity:
             # Other firmware may use the same pins for other things.
             for output in self.by_pin.values():
@@ -142,9 +145,8 @@ class Outputs:
         for output in self.by_pin.values():
             _stop_timer(output)
         if self._identity:
-            self._memory.note_left_on(
-                [n for n, out in self.by_pin.items() if out.due or _is_on(out)]
-            )
+            on = {n for n, out in self.by_pin.items() if out.due or _is_on(out)}
+            self._memory.note_left_on(on | (self._left_on - self.by_pin.keys()))
         if self._retry:
             self._retry.cancel()
 
@@ -241,7 +243,9 @@ class Outputs:
         """Leave a note for the next process, in case this one is killed."""
         pins = {str(n): saved for n, out in self.by_pin.items() if (saved := _as_saved(out))}
         self._memory.facts["outputs"] = {"identity": self._identity, "pins": pins}
-        self._memory.save()
+        # A change of level is not saved, so any of these may be on by then.
+        driven = {n for n, out in self.by_pin.items() if safe_drive(out.pin, out.drive.mode)}
+        self._memory.note_left_on(driven | self._left_on)
 
     def _inherit(self, driver: Driver) -> None:
         left = self._memory.facts.get("outputs", {})

@@ -60,7 +60,11 @@ def guard_against_booting_low(board: Board) -> None:
         if handled[0] is not board.driver:
             handled = board.driver, set()
         seen = (pin for gate in board.gates for pin in gate.policy.pins.by_number.values())
-        for number in {pin.number for pin in seen if is_unsafe_when_low(pin, Mode.OUTPUT)}:
+        in_use = board.driver.outputs() if board.driver else {}
+        unsafe = (
+            pin for pin in seen if is_unsafe_when_low(pin, in_use.get(pin.number, Mode.OUTPUT))
+        )
+        for number in {pin.number for pin in unsafe}:
             for output in include_the_rest(board, number) if number not in handled[1] else ():
                 handled[1].add(number)
                 board.outputs.make_safe(output, BOOTS_LOW)
