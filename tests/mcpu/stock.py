@@ -118,6 +118,7 @@ class StockMcpu(VirtualBoard):
         return 0.01
 
     def receive(self, data):
+        self.tick()  # a board goes on sampling while this process is held up
         *lines, self._partial = (self._partial + data).split(b"\n")
         for line in lines:
             if self.splits_lines:
