@@ -22,6 +22,7 @@ MAX_HEARD_BYTES = 64 * 1024
 MAX_LINES_LOGGED = 100
 USUAL_BAUD = 115200
 USUAL_BAUD_UNTIL_S = 6.5  # a sketch may join a network before it answers
+SEARCH_AGAIN_S = 60.0  # or on noise; a device that speaks only at its reset must be heard
 RARER_BAUDS = (9600, 57600, 38400, 19200, 230400, 460800, 921600)
 
 Kind = type[WireDriver]
@@ -114,7 +115,7 @@ class Detector:
                     # Text that is too fast can arrive as any byte, MicroPython's Ctrl-C included.
                     yield _Attempt(baud, GLANCE_S, baud <= USUAL_BAUD or not binary_bauds)
             self.searching = False
-            dwell_until = self._clock() + USUAL_BAUD_UNTIL_S
+            dwell_until = self._clock() + SEARCH_AGAIN_S
 
     async def _listen(self, attempt: _Attempt) -> Kind | None:
         if attempt.baud and attempt.baud != self._link.baud:
