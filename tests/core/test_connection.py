@@ -316,3 +316,14 @@ async def test_a_simulated_address_means_the_clients_own_board_or_says_which_fit
         other.session.include_open_boards()
         assert set(other.session.addresses) == {"own", "left", "right"}
         assert other.session.board_id("sim://mcpu") == "own"
+
+
+async def test_a_client_that_names_a_port_while_its_link_is_moving_shares_the_board(tmp_path):
+    port = tmp_path / "by-id"
+    async with on_pty(VirtualFirmata) as (path, _), local_client(f"b={port}") as first:
+        port.symlink_to(path)
+        await reach(first, "online")
+        port.unlink()
+        await asyncio.sleep(0.01)
+        second = LocalClient(first.hub, f"b={port}")
+        assert second.board() is first.board()

@@ -35,9 +35,7 @@ class BoardIndex:
         self._fixed: dict[str, Board] = {}
         self._keys: dict[Board, str] = {}
         self._on_ports: dict[Board, None] = {}
-        self._by_port = PerTurn(
-            lambda: {p: b for b in reversed(self._on_ports) for p in b.connector.places()}
-        )
+        self._by_port = PerTurn(self._index_ports)
 
     def find(self, board_id: str, address: Address) -> Board | None:
         if address.scheme == "serial":
@@ -58,6 +56,12 @@ class BoardIndex:
         else:
             del self._on_ports[board]
             self._by_port.forget()
+
+    def _index_ports(self) -> dict[str, Board]:
+        """By where each is open; failing that by its name, which an unplug moves first."""
+        boards = list(reversed(self._on_ports))
+        named = {board.address.place: board for board in boards}
+        return named | {place: board for board in boards for place in board.connector.places()}
 
 
 def _fixed_key(board_id: str, address: Address) -> str:
