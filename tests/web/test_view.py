@@ -144,6 +144,15 @@ async def test_calls_from_before_the_dashboard_come_from_history():
     assert (call["client"], call["arguments"]) == ("earlier", "pin=led value=true")
 
 
+def test_recalling_earlier_calls_keeps_the_count_of_a_repeated_one():
+    recent = calls.RecentCalls()
+    read = calls.Call(1.0, "bench", "adc_read", {"pin": "A0"}, {}, None, "ok", 1.0, "agent")
+    for _ in range(5):
+        recent.add(read)
+    recent.put_first([])
+    assert [row["times"] for row in recent.since(0)] == [5]
+
+
 def test_a_fast_stream_is_thinned_and_keeps_a_spike():
     trace = Trace()
     for second in range(100):

@@ -23,10 +23,10 @@ class RecentCalls:
         self._good: deque[tuple[int, int, Call, int]] = deque(maxlen=MAX_CALLS)
         self._bad: deque[tuple[int, int, Call, int]] = deque(maxlen=MAX_CALLS)
 
-    def add(self, call: Call) -> None:
+    def add(self, call: Call, times: int = 1) -> None:
         self.count += 1
         rows = self._bad if call.error else self._good
-        first, times = self.count, 1
+        first = self.count
         if rows and rows[-1][0] == self.count - 1 and _alike(rows[-1][2], call):
             _, first, _, earlier = rows.pop()
             times += earlier
@@ -34,11 +34,11 @@ class RecentCalls:
 
     def put_first(self, earlier: list[Call]) -> None:
         """Before any page has looked, since the rows are numbered afresh."""
-        later = [call for _, _, call, _ in sorted((*self._good, *self._bad))]
+        later = [(call, times) for _, _, call, times in sorted((*self._good, *self._bad))]
         self._good.clear()
         self._bad.clear()
-        for call in earlier + later:
-            self.add(call)
+        for call, times in [(call, 1) for call in earlier] + later:
+            self.add(call, times)
 
     def since(self, seen: int) -> list[Json]:
         rows = sorted(row for row in (*self._good, *self._bad) if row[0] > seen)
