@@ -107,6 +107,7 @@ WRITERS = {
     Mode.PWM: (PWM_WRITE, "duty"),
     Mode.SERVO: (SERVO_WRITE, "angle"),
 }
+WRITTEN_BY = {tool.name: (mode, argument) for mode, (tool, argument) in WRITERS.items()}
 
 # A pin needs one of these modes for the tool to apply to it.
 MODES_NEEDED = {

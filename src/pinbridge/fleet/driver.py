@@ -9,9 +9,7 @@ from pinbridge.fleet.line import Line
 from pinbridge.fleet.messages import Attach, CallTool, Ending, Halt, MakeSafe, Order, Stop, Watch
 from pinbridge.model import Json, Mode, Pin, Request
 from pinbridge.text import printable
-from pinbridge.vocabulary import WRITERS
-
-_MODES = {tool.name: (mode, argument) for mode, (tool, argument) in WRITERS.items()}
+from pinbridge.vocabulary import WRITTEN_BY
 
 
 class RemoteDriver(Driver):
@@ -46,7 +44,7 @@ class RemoteDriver(Driver):
 
     async def make_safe(self, request: Request) -> bool:
         assert request.pin
-        mode, argument = _MODES[request.tool.name]
+        mode, argument = WRITTEN_BY[request.tool.name]
         order = MakeSafe(
             board=self.board,
             pin=request.pin.number,

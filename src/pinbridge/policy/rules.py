@@ -30,13 +30,12 @@ from pinbridge.policy.levels import (
     safe_drive,
 )
 from pinbridge.policy.pins import PinMap, pin_choices, pin_phrase
-from pinbridge.vocabulary import I2C_SCAN, I2C_TRANSFER, MODES_NEEDED, SET_PIN_MODE, WRITERS
+from pinbridge.vocabulary import I2C_SCAN, I2C_TRANSFER, MODES_NEEDED, SET_PIN_MODE, WRITTEN_BY
 
 HOLD = Parameter(
     "hold", "boolean", "true keeps the output so after this client ends (to leave a lamp on)"
 )
 
-_WRITER_MODES = {tool.name: (mode, argument) for mode, (tool, argument) in WRITERS.items()}
 _NO_LIMITS = Limits()
 
 
@@ -195,7 +194,7 @@ def limits_phrase(limits: Limits) -> str:
 
 
 def _with_hold(tool: Tool) -> Tool:
-    if tool.standard and tool.name in _WRITER_MODES:
+    if tool.standard and tool.name in WRITTEN_BY:
         return replace(tool, parameters=(*tool.parameters, HOLD))
     return tool
 
@@ -216,7 +215,7 @@ def _checked_drive(tool: Tool, arguments: Json, pin: Pin) -> Drive | None:
             return None
         level = LEVEL_ON_ENTERING[mode]
     else:
-        mode, argument = _WRITER_MODES[tool.name]
+        mode, argument = WRITTEN_BY[tool.name]
         level = FULL_DUTY * arguments[argument] if mode is Mode.OUTPUT else arguments[argument]
     if not allows_mode(pin.limits, mode):
         raise _denied(f"Pin {pin_phrase(pin)} may be driven only as {pin.limits.mode}")
