@@ -181,15 +181,14 @@ class Board:
             except Exception as error:
                 _log.exception("Connecting to %s failed", self.name)
                 cause = internal_error(error)
-            was_reset = cause.code is Code.RESET
-            if not was_reset and self.state is State.ONLINE:
-                self._report(cause.message)  # at once, since explaining takes a moment
-            if was_reset and self.state is State.ONLINE:
+            if cause.code is not Code.RESET:
+                if self.state is State.ONLINE:
+                    self._report(cause.message)  # at once, since explaining takes a moment
+                self._report(await self.connector.explain(cause))
+            elif self.state is State.ONLINE:
                 self._enter(State.CONNECTING, "It was reset.")
                 self.emit(Notice("reset", cause.message))
                 continue
-            if not was_reset:
-                self._report(await self.connector.explain(cause))
             await asyncio.sleep(self.connector.retry_s)
 
     def _check_identity(self, driver: Driver, expected: str | None) -> None:
