@@ -27,10 +27,10 @@ async def _examine(gate: Gate) -> Json:
     problems = list(device.pop("config_faults", ()))
     if board.state is not State.ONLINE:
         problems.append(board.reason or "It is still connecting.")
-    link = board.connector.link
-    # The lock on a port is advisory, so another program can read half of every reply.
-    if link and link.baud and not link.ended.done():
-        holders = await asyncio.to_thread(other_holders, board.address.place)
-        if holders and board.state is not State.ONLINE:
-            problems.append(f"The port is also open in {' and '.join(holders)}.")
+        link = board.connector.link
+        # The lock on a port is advisory, so another program can read half of every reply.
+        if link and link.baud and not link.ended.done():
+            holders = await asyncio.to_thread(other_holders, board.address.place)
+            if holders:
+                problems.append(f"The port is also open in {' and '.join(holders)}.")
     return {k: v for k, v in device.items() if k not in ("pins", "tools")} | {"problems": problems}
